@@ -1,0 +1,51 @@
+// Package kernel is the arithmetic. Its Go code is the definition, and the generated routines of each
+// instruction set give the same bits; see docs/numerics.md.
+package kernel
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+//go:generate go run ./gen
+
+// Numerics is the version of the arithmetic. Any change to a result's bits makes a new one.
+const Numerics = 1
+
+// instructionSet is one way to run the arithmetic.
+type instructionSet struct {
+	name, family string // VERBATIM_ISA takes either
+	supported    bool
+	unproven     bool // has never run, so it is used only on request
+	routines
+	tokenLoops tokenLoops
+}
+
+// portable has no routines, so each operation runs its Go definition.
+var portable = instructionSet{name: "portable", family: "portable", supported: true}
+
+// instructionSets lists the sets of this architecture, fastest first.
+var instructionSets = append(vectorSets(), &portable)
+
+var active, activeErr = choose(instructionSets, os.Getenv("VERBATIM_ISA"))
+
+// ISA returns the name of the instruction set in use, or why VERBATIM_ISA cannot be honoured.
+func ISA() (string, error) { return active.name, activeErr }
+
+func choose(sets []*instructionSet, request string) (*instructionSet, error) {
+	wanted := strings.ToLower(strings.TrimSpace(request))
+	var usable []string
+	for _, set := range sets {
+		if !set.supported {
+			continue
+		}
+		if wanted == set.name || wanted == set.family || wanted == "" && !set.unproven {
+			return set, nil
+		}
+		usable = append(usable, set.family)
+	}
+	return &portable, fmt.Errorf("VERBATIM_ISA=%q is not an instruction set of this CPU; unset it or use one of: %s",
+		request, strings.Join(slices.Compact(usable), ", "))
+}

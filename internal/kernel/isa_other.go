@@ -1,0 +1,9 @@
+//go:build !amd64 && !arm64
+
+package kernel
+
+import "unsafe"
+
+func vectorSets() []*instructionSet { return nil }
+
+func call(routine, unsafe.Pointer) { panic("kernel: no routines on this architecture") }

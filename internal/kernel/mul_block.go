@@ -1,0 +1,80 @@
+package kernel
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/verbatim/verbatim/internal/quant"
+)
+
+// blockRows defines a product with block weights: an exact integer product for each group of weights,
+// and one chain of fused multiply-adds over the groups.
+func (p *product) blockRows(s *Scratch) {
+	layout := p.kind.Layout()
+	inputs := p.in.blocks(formOf(layout))
+	sums := s.take(p.tokens.End - p.tokens.Start)
+	var weights quant.Block
+	for row := p.rows.Start; row < p.rows.End; row++ {
+		clear(sums)
+		src := p.panel(row)
+		for column := 0; column < p.columns; column += layout.Group {
+			at := column % layout.Weights
+			if at == 0 {
+				layout.Decode(&weights, src[p.kind.RowBytes(column):])
+			}
+			group := at / layout.Group
+			for t := range sums {
+				x := &inputs[column/32*p.in.tokens+p.tokens.Start+t]
+				dot := integerDot(weights.Codes[at:at+layout.Group], x.codes[column%32:])
+				sums[t] = fma(float32(dot), weights.Scales[group]*x.scale, sums[t])
+				if layout.HasBias {
+					sums[t] = fma(weights.Biases[group], math.Float32frombits(uint32(x.corrections[column%32/16])), sums[t])
+				}
+			}
+		}
+		for t, sum := range sums {
+			p.dst[(p.tokens.Start+t)*p.stride+row] = sum
+		}
+	}
+}
+
+func integerDot(a, b []int8) (dot int32) {
+	b = b[:len(a)]
+	for i := range a {
+		dot += int32(a[i]) * int32(b[i])
+	}
+	return dot
+}
+
+// spillFloats is room for a token loop to put eight vectors aside.
+const spillFloats = 8 * 16
+
+// blockPanels computes blockRows with routines. Each unpacks 32 columns of a panel into registers and
+// streams the tokens past them, so unpacking is paid once, however many tokens there are.
+func (p *product) blockPanels(s *Scratch) {
+	inputs := p.in.blocks(formOf(p.kind.Layout()))
+	scratch := s.take(spillFloats + TokenGrain*p.lanes)
+	sums := scratch[spillFloats:]
+	a := panelArgs{
+		spill: unsafe.Pointer(&scratch[0]), sums: unsafe.Pointer(&sums[0]),
+		blocks: p.columns / p.kind.BlockWeights(), inputPitch: p.in.tokens * int(unsafe.Sizeof(inputs[0])),
+		tokenLoop: active.tokenLoops[p.kind],
+	}
+	for token := p.tokens.Start; token < p.tokens.End; token += TokenGrain {
+		a.inputs, a.tokens = &inputs[token], min(TokenGrain, p.tokens.End-token)
+		for row := p.rows.Start; row < p.rows.End; row += p.lanes {
+			a.weights = &p.panel(row)[0]
+			dst, rows := p.dst[token*p.stride+row:], p.rows.End-row
+			if rows >= p.lanes {
+				a.dst, a.dstPitch = &dst[0], 4*p.stride
+				call(active.panel[p.kind], unsafe.Pointer(&a))
+				continue
+			}
+			a.dst, a.dstPitch = &sums[0], 4*p.lanes
+			call(active.panel[p.kind], unsafe.Pointer(&a))
+			for t := range a.tokens {
+				copy(dst[t*p.stride:][:rows], sums[t*p.lanes:])
+			}
+		}
+	}
+}

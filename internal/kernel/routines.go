@@ -1,0 +1,80 @@
+package kernel
+
+import (
+	"unsafe"
+
+	"github.com/verbatim/verbatim/internal/quant"
+)
+
+// This file is the interface to the generated assembly, which finds these fields by name.
+
+// routine is the address of generated code that takes a pointer to its arguments. Zero is none.
+type routine uintptr
+
+// routines is the table that the generator fills for each vector width.
+type routines struct {
+	panelRows            int // rows in a panel of block weights
+	tileRows, tileTokens int // the largest tile of a float product
+	tilePasses           [maxTileTokens + 1]int
+	queries              int // the most queries that attention takes at once
+
+	largest, exp, sum, sumSquares, normalize, add, multiply, scale, silu, gelu, narrow routine // elementArgs
+
+	fold     routine                                     // elementArgs
+	quantize routine                                     // quantizeArgs
+	tile     [quant.TypeLimit][maxTileTokens + 1]routine // tileArgs, by type and tokens
+	panel    [quant.TypeLimit]routine                    // panelArgs
+	scores   [2][maxQueries + 1]routine                  // pageArgs, by F32 or F16 and queries
+	mix      [2][maxQueries + 1]routine                  // pageArgs
+}
+
+// tokenLoops holds the inner loop that each type's panel routine calls. Only these differ between
+// instruction sets of one width.
+type tokenLoops [quant.TypeLimit]routine
+
+const (
+	maxTileTokens = 6
+	maxQueries    = 4
+)
+
+type elementArgs struct {
+	dst, x, y    unsafe.Pointer
+	count        int // in sixteens, at least one
+	shift, scale float32
+	chains       chains
+}
+
+type quantizeArgs struct {
+	dst           *inputBlock
+	x             *float32
+	blocks, pitch int // every pitch is in bytes
+}
+
+type tileArgs struct {
+	sums             *chains // [token][chunkRows]
+	weights          *byte
+	inputs           *float32 // [column/16][token][16]
+	pitch            int
+	tiles, steps     int     // a step is 32 columns
+	resume           int     // nonzero to continue the sums, not start them
+	ahead, aheadStep uintptr // what to prefetch, and how far that moves with each step
+}
+
+type panelArgs struct {
+	dst                  *float32
+	weights              *byte
+	inputs               *inputBlock // [column/32][token]
+	sums, spill          unsafe.Pointer
+	blocks, tokens       int
+	dstPitch, inputPitch int
+	tokenLoop            routine
+}
+
+type pageArgs struct {
+	dst, factors          *float32
+	pages                 *[]byte
+	offset                int // of the keys or values within each page
+	count                 int // pages
+	steps, lastSteps      int // for each page but the last, and for that one
+	dstPitch, factorPitch int
+}
