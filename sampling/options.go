@@ -1,0 +1,182 @@
+package sampling
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+)
+
+// Options are the settings that choose a token. A nil field is unset, and the
+// zero value is greedy.
+type Options struct {
+	// Temperature divides the logits. Below 1e-6 it means greedy.
+	Temperature *float64 `json:"temperature,omitempty"`
+	// TopK keeps the k likeliest tokens. 0 and -1 are off; 1 is greedy.
+	TopK *int `json:"top_k,omitempty"`
+	// TopP keeps the fewest tokens whose probabilities reach p. 0 and 1 are off.
+	TopP *float64 `json:"top_p,omitempty"`
+	// Seed chooses the draws. It is 0 if unset.
+	Seed *uint64 `json:"seed,omitempty"`
+	// MinP keeps the tokens at least this fraction as likely as the best. 0 is off.
+	MinP *float64 `json:"min_p,omitempty"`
+	// FilterOrder orders "top-k", "top-p" and "min-p"; those it leaves out
+	// follow in that order. Using TopK with TopP requires it.
+	FilterOrder []string `json:"filter_order,omitempty"`
+	// RepetitionPenalty divides the positive logits of tokens in the prompt or
+	// the output, and multiplies the negative ones. 1 is off.
+	RepetitionPenalty *float64 `json:"repetition_penalty,omitempty"`
+	// PresencePenalty is subtracted from the logit of each token in the output.
+	PresencePenalty *float64 `json:"presence_penalty,omitempty"`
+	// FrequencyPenalty is subtracted once for each time a token is in the output.
+	FrequencyPenalty *float64 `json:"frequency_penalty,omitempty"`
+	// LogitBias is added to the logits of the tokens with these ids.
+	LogitBias map[int]float64 `json:"logit_bias,omitempty"`
+}
+
+// greedyBelow is the least temperature that anything divides by.
+const greedyBelow = 1e-6
+
+// Over returns o with its unset fields taken from base. FilterOrder and
+// LogitBias are taken whole, so an empty one clears base's. Merge first and
+// resolve once: resolving sets fields that the user did not.
+func (o Options) Over(base Options) Options {
+	o.Temperature = cmp.Or(o.Temperature, base.Temperature)
+	o.TopK = cmp.Or(o.TopK, base.TopK)
+	o.TopP = cmp.Or(o.TopP, base.TopP)
+	o.Seed = cmp.Or(o.Seed, base.Seed)
+	o.MinP = cmp.Or(o.MinP, base.MinP)
+	o.RepetitionPenalty = cmp.Or(o.RepetitionPenalty, base.RepetitionPenalty)
+	o.PresencePenalty = cmp.Or(o.PresencePenalty, base.PresencePenalty)
+	o.FrequencyPenalty = cmp.Or(o.FrequencyPenalty, base.FrequencyPenalty)
+	if o.FilterOrder == nil {
+		o.FilterOrder = base.FilterOrder
+	}
+	if o.LogitBias == nil {
+		o.LogitBias = base.LogitBias
+	}
+	return o
+}
+
+// Resolve applies these rules, in order:
+//
+//  1. A value that is out of range, NaN or infinite is an error.
+//  2. A temperature below 1e-6 is greedy, whatever the filters say.
+//  3. Top-k with top-p is an error, unless FilterOrder is given.
+//  4. No temperature and no filter is greedy, and so is top-k 1.
+//  5. Anything else samples, at temperature 1 if none was given.
+//
+// The result shares no memory with o and resolves to itself. Temperature, TopK,
+// TopP and Seed are always set, to 0, 1 and 0 for the first three if greedy;
+// any other field is nil unless it has an effect. overridden holds the JSON
+// names of the filters that rule 2 set aside. A non-nil err is an [*Error].
+func (o Options) Resolve() (resolved Options, overridden []string, err error) {
+	if err := o.checkRanges(); err != nil {
+		return Options{}, nil, err
+	}
+	order, err := parseFilterOrder(o.FilterOrder)
+	if err != nil {
+		return Options{}, nil, err
+	}
+	active := slices.DeleteFunc(order, func(f filter) bool { return !o.uses(f) })
+	onlyBest := valueOr(o.TopK, 0) == 1
+
+	resolved = Options{
+		Temperature:       new(0.0),
+		TopK:              new(1),
+		TopP:              new(0.0),
+		Seed:              new(valueOr(o.Seed, 0)),
+		RepetitionPenalty: unlessNeutral(o.RepetitionPenalty, 1),
+		PresencePenalty:   unlessNeutral(o.PresencePenalty, 0),
+		FrequencyPenalty:  unlessNeutral(o.FrequencyPenalty, 0),
+		LogitBias:         nonZeroBiases(o.LogitBias),
+	}
+	switch {
+	case o.Temperature != nil && *o.Temperature < greedyBelow:
+		for _, f := range active {
+			if f != topK || !onlyBest {
+				overridden = append(overridden, f.field())
+			}
+		}
+		return resolved, overridden, nil
+	case o.uses(topK) && o.uses(topP) && len(o.FilterOrder) == 0:
+		conflict := badSetting("top_k", "%d and {top_p} %v are both set: drop one, or say which applies first with {filter_order} top-k,top-p", *o.TopK, *o.TopP)
+		conflict.Others = []string{"top_p", "filter_order"}
+		return Options{}, nil, conflict
+	case o.Temperature == nil && len(active) == 0, onlyBest:
+		return resolved, nil, nil
+	}
+	*resolved.Temperature = valueOr(o.Temperature, 1)
+	*resolved.TopK = max(valueOr(o.TopK, 0), 0)
+	if o.uses(topP) {
+		*resolved.TopP = *o.TopP
+	}
+	resolved.MinP = unlessNeutral(o.MinP, 0)
+	resolved.FilterOrder = recordedOrder(active)
+	return resolved, nil, nil
+}
+
+// Greedy reports whether resolved options always pick the best token.
+func (o Options) Greedy() bool {
+	return valueOr(o.Temperature, 0) < greedyBelow
+}
+
+func (o Options) checkRanges() error {
+	if t := valueOr(o.Temperature, 0); !finite(t) || t < 0 {
+		return badSetting("temperature", "must be a finite number, 0 or more (0 is greedy), not %v", t)
+	}
+	if k := valueOr(o.TopK, 0); k < -1 {
+		return badSetting("top_k", "must be a number of tokens, or 0 or -1 for no limit, not %d", k)
+	}
+	if p := valueOr(o.TopP, 0); !fraction(p) {
+		return badSetting("top_p", "must be from 0 to 1, such as 0.9, not %v", p)
+	}
+	if p := valueOr(o.MinP, 0); !fraction(p) {
+		return badSetting("min_p", "must be from 0 to 1, such as 0.05, not %v", p)
+	}
+	if r := valueOr(o.RepetitionPenalty, 1); !finite(r) || r <= 0 {
+		return badSetting("repetition_penalty", "must be a finite number above 0 (1 is off), not %v", r)
+	}
+	if p := valueOr(o.PresencePenalty, 0); !finite(p) {
+		return badSetting("presence_penalty", "must be a finite number (0 is off), not %v", p)
+	}
+	if p := valueOr(o.FrequencyPenalty, 0); !finite(p) {
+		return badSetting("frequency_penalty", "must be a finite number (0 is off), not %v", p)
+	}
+	for _, id := range slices.Sorted(maps.Keys(o.LogitBias)) {
+		if id < 0 {
+			return badSetting("logit_bias", "must name token ids, which start at 0, not %d", id)
+		}
+		if bias := o.LogitBias[id]; !finite(bias) {
+			return badSetting("logit_bias", "for token %d must be a finite number (-100 is enough to ban it), not %v", id, bias)
+		}
+	}
+	return nil
+}
+
+func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+
+func fraction(x float64) bool { return 0 <= x && x <= 1 }
+
+func valueOr[T any](p *T, unset T) T {
+	if p == nil {
+		return unset
+	}
+	return *p
+}
+
+func unlessNeutral(p *float64, neutral float64) *float64 {
+	if valueOr(p, neutral) == neutral {
+		return nil
+	}
+	return new(*p)
+}
+
+func nonZeroBiases(biases map[int]float64) map[int]float64 {
+	biases = maps.Clone(biases)
+	maps.DeleteFunc(biases, func(_ int, bias float64) bool { return bias == 0 })
+	if len(biases) == 0 {
+		return nil
+	}
+	return biases
+}
