@@ -1,0 +1,161 @@
+package record
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// maxTitleRows is how many rows may stand above the header, empty ones included.
+const maxTitleRows = 20
+
+var (
+	separatorLine = regexp.MustCompile(`^"?(?i:sep)=([\t!#-~])"?[,;\t]*$`)
+	templateTag   = regexp.MustCompile(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
+	templateWord  = regexp.MustCompile(`[\w\x{80}-\x{10FFFF}]+`)
+)
+
+// fold gives the form in which column names are compared: "Review Text" is review_text.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == ' ' || r == '-' || r == '\n' || r == '\u00a0' {
+			return '_'
+		}
+		return r
+	}, strings.ToLower(trim(name)))
+}
+
+// wantedColumns returns the names by which a header is recognised: those of a prompt, or the words
+// in a template's tags. A word there that is no field, such as a filter, does no harm.
+func wantedColumns(template string) []string {
+	if template == "" {
+		return promptFields
+	}
+	var words []string
+	for _, tag := range templateTag.FindAllString(template, -1) {
+		words = append(words, templateWord.FindAllString(tag, -1)...)
+	}
+	words = slices.DeleteFunc(words, func(word string) bool { return word[0] >= '0' && word[0] <= '9' })
+	slices.Sort(words)
+	return slices.Compact(words)
+}
+
+// candidate is a row that may be the header, split by the separator that suits it best.
+type candidate struct {
+	row
+	separator byte
+	start     int
+	matches   bool // it names a wanted column
+}
+
+type headerSearch struct {
+	in         *input
+	separators []byte
+	wanted     []string
+}
+
+func (s headerSearch) rowAt(start int) (best candidate) {
+	for i, separator := range s.separators {
+		c := candidate{row: dialect{separator: separator, width: maxColumns}.split(s.in, start), separator: separator, start: start}
+		c.matches = c.err == nil && slices.ContainsFunc(c.cells, func(cell string) bool {
+			return slices.ContainsFunc(s.wanted, func(name string) bool { return fold(name) == fold(cell) })
+		})
+		if i == 0 || c.rank() > best.rank() {
+			best = c
+		}
+	}
+	return best
+}
+
+func (c candidate) rank() int {
+	switch {
+	case c.err != nil:
+		return 0
+	case c.matches:
+		return maxColumns + len(c.cells)
+	}
+	return len(c.cells)
+}
+
+// find returns the first row that names a wanted column and is set off from any rows above it, by
+// being fuller or by an empty row. Otherwise a data row that says "text" would pass for the header.
+// If there is none, it returns the fullest row. titled tells whether text stands above it.
+func (s headerSearch) find() (header candidate, titled bool) {
+	afterEmpty := false
+	for n, at := 0, 0; n <= maxTitleRows && at <= maxRecordBytes && s.in.has(at); n++ {
+		c := s.rowAt(at)
+		at = c.end + 1
+		if c.err == nil && c.filled() == 0 {
+			afterEmpty = true
+			continue
+		}
+		fuller := c.filled() > header.filled()
+		if c.matches && (fuller || afterEmpty) {
+			if below, ok := s.headerBelow(c); ok {
+				return below, true
+			}
+			return c, n > 0
+		}
+		if n == 0 || fuller && (afterEmpty || header.filled() < 2) && c.err == nil {
+			header, titled = c, n > 0
+		}
+		afterEmpty = false
+	}
+	header.matches = false
+	return header, titled
+}
+
+// headerBelow sees through a title, such as "Review", that is also the name of a column.
+func (s headerSearch) headerBelow(title candidate) (candidate, bool) {
+	if title.filled() > 1 || !s.in.has(title.end+1) {
+		return candidate{}, false
+	}
+	end := s.in.lineEnd(title.end+1, title.end+readBytes)
+	if len(bytes.Trim(s.in.window[title.end+1:end], " ,;\t")) > 0 || !s.in.has(end+1) {
+		return candidate{}, false
+	}
+	below := s.rowAt(end + 1)
+	return below, below.matches && below.filled() > 1
+}
+
+// separatorsToTry consumes Excel's sep= line if there is one.
+func separatorsToTry(in *input, format Format) (separators []byte, declared bool) {
+	end := in.lineEnd(0, readBytes)
+	if match := separatorLine.FindSubmatch(in.window[:end]); match != nil {
+		in.consumeLine(end)
+		return match[1], true
+	}
+	if format == TSV {
+		return []byte("\t,;|"), false
+	}
+	return []byte(",;\t|"), false
+}
+
+// looksLikeHeader judges the first line alone, as a quote in prose must not make it wait for more.
+func looksLikeHeader(in *input, wanted []string) bool {
+	end := min(in.lineEnd(0, readBytes), readBytes)
+	cells := strings.FieldsFunc(string(in.window[:end]), func(r rune) bool { return r == ',' || r == ';' || r == '\t' })
+	return slices.ContainsFunc(cells, func(cell string) bool {
+		return slices.ContainsFunc(wanted, func(name string) bool { return fold(name) == fold(strings.Trim(cell, `" `)) })
+	})
+}
+
+// fieldNames gives each column's name as a field. Those with a meaning lose their letter case.
+func fieldNames(columns []string) ([]string, error) {
+	names := make([]string, len(columns))
+	seen := map[string]int{}
+	for i, name := range columns {
+		if folded := fold(name); folded == idField || folded == paramsField || slices.Contains(promptFields, folded) {
+			name = folded
+		} else if name == "" {
+			name = fmt.Sprintf("column_%d", i+1)
+		}
+		if first, ok := seen[strings.ToLower(name)]; ok {
+			return nil, fmt.Errorf("columns %d and %d are both named %s; rename one", first+1, i+1, excerpt(name))
+		}
+		names[i], seen[strings.ToLower(name)] = name, i
+	}
+	return names, nil
+}

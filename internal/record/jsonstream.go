@@ -1,0 +1,224 @@
+package record
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// maxDepth also bounds how often a stretch of unclosed records is scanned again.
+const maxDepth = 200
+
+// jsonStream reads the elements of an array, or objects that follow each other on any number of lines.
+type jsonStream struct {
+	*Reader
+	inArray bool
+	indent  int   // how much white space precedes the window on its line, or -1 after other text
+	lost    error // set once there is no telling where the next record starts
+}
+
+func checkJSONStart(in *input) error {
+	for i := 0; i < readBytes && in.has(i); i++ {
+		if c := in.window[i]; c == '[' || c == '{' {
+			break
+		} else if !isBlank([]byte{c}) {
+			return fmt.Errorf(`a JSON file starts with "[" or "{", not with %s; remove that, or name another --input-format`, restOfLine(in, i))
+		}
+	}
+	return nil
+}
+
+func restOfLine(in *input, start int) string {
+	end := in.lineEnd(start, start+readBytes)
+	return excerpt(string(in.window[start:end]))
+}
+
+func (s *jsonStream) next() (Record, error) {
+	if s.lost != nil {
+		return Record{}, s.lost
+	}
+	if !s.startValue() {
+		if s.inArray {
+			return Record{}, errors.New(`the array has no closing "]"; the file may have been cut short`)
+		}
+		return Record{}, io.EOF
+	}
+	line := s.in.line
+	rec := s.readValue(line)
+	rec.Line = line
+	return rec, nil
+}
+
+// startValue consumes what stands between records, and reports whether there is another.
+func (s *jsonStream) startValue() bool {
+	for ; s.in.has(0); s.in.consume(1) {
+		switch c := s.in.window[0]; {
+		case c == '\n':
+			s.indent = 0
+		case c == ' ' || c == '\t':
+			if s.indent >= 0 {
+				s.indent++
+			}
+		case c == ',':
+			s.indent = -1
+		case c == '[' && !s.inArray, c == ']' && s.inArray:
+			s.inArray, s.indent = !s.inArray, -1
+		default:
+			return true
+		}
+	}
+	return false
+}
+
+func (s *jsonStream) readValue(line int) Record {
+	var scan valueScanner
+	end := scan.run(s.in, maxRecordBytes+1)
+	text := s.in.window[:end]
+	if end > maxRecordBytes {
+		return s.skipBroken(&scan, end, line, errTooLong)
+	}
+	if len(scan.closers) > maxDepth {
+		return s.skipBroken(&scan, end, line, fmt.Errorf("not valid JSON: more than %d brackets are open", maxDepth))
+	}
+	value, err := canonical(text)
+	if err != nil {
+		return s.skipBroken(&scan, end, line, err)
+	}
+	s.in.consume(end)
+	s.indent = -1
+	if s.inArray && kind(value) == aString && unquote(value) != "" {
+		return bare(unquote(value), s.templated())
+	}
+	return s.fromJSON(value)
+}
+
+// skipBroken moves past a value that cannot be read, of which end bytes have been scanned.
+// Layout is a better guide than brackets here, since a bracket or a quote may be what is missing.
+func (s *jsonStream) skipBroken(scan *valueScanner, end, line int, cause error) Record {
+	indent := s.indent
+	s.indent = -1
+	if next := siblingAt(s.in.window[:end], indent); next >= 0 {
+		// The scan ran on into later records, so its verdict may be about them.
+		text := s.in.window[:next]
+		if _, err := canonical(bytes.TrimRight(text, ", \t\n")); err != nil {
+			cause = err
+		}
+		s.in.consume(next)
+		return unreadable(text, cause)
+	}
+	rec := unreadable(s.in.window[:end], cause)
+	for s.in.consume(end); scan.state == scanning && s.in.has(0); {
+		s.in.consume(scan.run(s.in, readBytes))
+	}
+	switch {
+	case scan.state == balanced:
+	case scan.state == scanning:
+		s.lost = io.EOF // the file ends inside this record, whose error says so
+	case indent >= 0:
+		s.skipToSibling(indent)
+	default:
+		s.lost = fmt.Errorf("line %d: %w; the records after it cannot be told apart, so mend it, or use JSONL", line, cause)
+	}
+	return rec
+}
+
+// siblingAt finds the first line end in text that is followed by an object with the given indent.
+func siblingAt(text []byte, indent int) int {
+	for at := 0; indent >= 0; at++ {
+		i := bytes.IndexByte(text[at:], '\n')
+		if i < 0 {
+			break
+		}
+		at += i
+		if line := text[at+1:]; len(line) > indent && line[indent] == '{' && len(bytes.TrimLeft(line[:indent], " \t")) == 0 {
+			return at
+		}
+	}
+	return -1
+}
+
+// skipToSibling consumes up to the next line that starts a value with the given indent, or closes the array.
+func (s *jsonStream) skipToSibling(indent int) {
+	for depth := -1; s.in.has(0); s.in.consume(1) {
+		switch c := s.in.window[0]; {
+		case c == '\n':
+			depth = 0
+		case depth >= 0 && (c == ' ' || c == '\t'):
+			depth++
+		case depth == indent && (c == '{' || c == '"' && s.inArray), c == ']' && depth >= 0 && depth <= indent && s.inArray:
+			s.indent = depth
+			return
+		default:
+			depth = -1
+		}
+	}
+	s.lost = io.EOF
+}
+
+type scanState int
+
+const (
+	scanning scanState = iota
+	balanced
+	broken
+)
+
+// valueScanner finds where a value ends by its brackets and quotes alone, with no look-ahead
+// after a closing one.
+type valueScanner struct {
+	state                      scanState
+	closers                    []byte
+	started, inString, escaped bool
+}
+
+// run scans on from the start of the window for at most limit bytes, and returns how many belong to the value.
+func (v *valueScanner) run(in *input, limit int) int {
+	n := 0
+	for ; v.state == scanning && n < limit && in.has(n); n++ {
+		c := in.window[n]
+		if v.inString && c == '\n' {
+			v.state = broken
+			break
+		}
+		if v.started && !v.inString && len(v.closers) == 0 && strings.IndexByte(",]{\n", c) >= 0 {
+			v.state = balanced // the end of a bare word or number
+			break
+		}
+		v.step(c)
+	}
+	return n
+}
+
+func (v *valueScanner) step(c byte) {
+	v.started = true
+	depth := len(v.closers)
+	switch {
+	case v.escaped:
+		v.escaped = false
+	case c == '"':
+		if v.inString = !v.inString; !v.inString && depth == 0 {
+			v.state = balanced
+		}
+	case v.inString:
+		v.escaped = c == '\\'
+	case c == '{':
+		v.open('}')
+	case c == '[':
+		v.open(']')
+	case depth == 0:
+	case c == v.closers[depth-1]:
+		if v.closers = v.closers[:depth-1]; depth == 1 {
+			v.state = balanced
+		}
+	case c == '}' || c == ']':
+		v.state = broken
+	}
+}
+
+func (v *valueScanner) open(closer byte) {
+	if v.closers = append(v.closers, closer); len(v.closers) > maxDepth {
+		v.state = broken
+	}
+}

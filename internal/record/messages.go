@@ -1,0 +1,67 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Message is one turn of a conversation.
+type Message struct{ Role, Content string }
+
+func decodeMessages(value []byte) ([]Message, error) {
+	if kind(value) != anArray {
+		return nil, fmt.Errorf(`"messages" is %s; it must be an array such as [{"role":"user","content":"Hi"}]`, kind(value))
+	}
+	var messages []Message
+	for item := range items(value) {
+		message, err := decodeMessage(item)
+		if err != nil {
+			return nil, fmt.Errorf("messages[%d]: %w", len(messages), err)
+		}
+		messages = append(messages, message)
+	}
+	if messages == nil {
+		return nil, errors.New(`"messages" is empty`)
+	}
+	return messages, nil
+}
+
+func decodeMessage(value []byte) (Message, error) {
+	fields, err := decodeObject(value)
+	if err != nil {
+		return Message{}, err
+	}
+	if kind(fields.get("role")) != aString {
+		return Message{}, errors.New(`it needs a "role", such as "system", "user" or "assistant"`)
+	}
+	// Templates know roles of their own, but would print "User" or "user " as a role that no model has seen.
+	role := unquote(fields.get("role"))
+	if role == "" || strings.Trim(role, "abcdefghijklmnopqrstuvwxyz_") != "" {
+		return Message{}, fmt.Errorf(`the role %s must be one lower-case word, such as "system", "user" or "assistant"`, excerpt(role))
+	}
+	if calls := fields.get("tool_calls"); calls != nil && string(calls) != "[]" {
+		return Message{}, errors.New(`"tool_calls" are not supported; write the call in "content"`)
+	}
+	content, err := decodeContent(fields.get("content"))
+	return Message{role, content}, err
+}
+
+// decodeContent takes a string, or the OpenAI API's array of text parts.
+func decodeContent(value []byte) (string, error) {
+	if kind(value) == aString {
+		return unquote(value), nil
+	}
+	if kind(value) != anArray {
+		return "", errors.New(`it needs a "content" that is a string`)
+	}
+	var content strings.Builder
+	for item := range items(value) {
+		part, err := decodeObject(item)
+		if err != nil || string(part.get("type")) != `"text"` || kind(part.get("text")) != aString {
+			return "", errors.New(`only text is supported: each part of "content" must be {"type":"text","text":"..."}`)
+		}
+		content.WriteString(unquote(part.get("text")))
+	}
+	return content.String(), nil
+}

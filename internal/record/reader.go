@@ -1,0 +1,118 @@
+package record
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Options say how to read an input.
+type Options struct {
+	Name     string       // the file's path, for its extension and for messages
+	Format   Format       // overrides the extension
+	Template string       // the prompt template's source, if any: records then need no prompt
+	Note     func(string) // if set, hears of what was tolerated but may be a mistake, once for each kind
+}
+
+// Reader reads records in order. It never waits for input beyond the record that it returns,
+// so the writer of a pipe may wait for each answer.
+type Reader struct {
+	opts    Options
+	in      *input
+	parse   parser
+	columns []string
+	count   int
+	err     error
+	noted   map[string]bool
+}
+
+// parser returns the next record without its position, or io.EOF.
+type parser func() (Record, error)
+
+// NewReader reads as far as the first line, or a table's header, to check the file as a whole.
+func NewReader(src io.Reader, opts Options) (*Reader, error) {
+	r := &Reader{opts: opts, in: newInput(src), noted: map[string]bool{}}
+	if err := r.fileError(r.open()); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Reader) open() error {
+	if err := refuseBinary(r.in); err != nil {
+		return err
+	}
+	format := cmp.Or(r.opts.Format, formatByExtension(r.opts.Name))
+	if format == "" {
+		format = formatByContent(r.in)
+	} else if format == JSONL && formatByContent(r.in) == JSON {
+		format = JSON
+	}
+	switch format {
+	case CSV, TSV:
+		t, err := openTable(r, format)
+		if err != nil {
+			return err
+		}
+		r.parse, r.columns = t.next, t.columns
+	case JSON:
+		r.parse = (&jsonStream{Reader: r}).next
+		return checkJSONStart(r.in)
+	case JSONL:
+		r.parse = lineRecords(r.in, r.decodeJSONLine)
+	default:
+		r.parse = lineRecords(r.in, r.decodeText)
+		if r.opts.Format == "" {
+			r.noteOtherFormat()
+		}
+	}
+	return nil
+}
+
+// noteOtherFormat speaks up when a file that is about to be read as prompts starts like something else.
+func (r *Reader) noteOtherFormat() {
+	if !r.in.startLine(maxRecordBytes) {
+		return
+	}
+	const note = "reading one prompt a line, but line %d looks like %s; if it is, add --input-format %s"
+	if format := formatByContent(r.in); format != Text {
+		r.noteOnce(note, r.in.line, "JSON", format)
+	} else if looksLikeHeader(r.in, wantedColumns(r.opts.Template)) {
+		r.noteOnce(note, r.in.line, "a table's header", CSV)
+	}
+}
+
+// Columns returns a table's header, or nil for other input.
+func (r *Reader) Columns() []string { return r.columns }
+
+// Next returns the next record, which may be a failed one, or io.EOF. Any other error is
+// a fault of the whole file and ends the reading.
+func (r *Reader) Next() (Record, error) {
+	if r.err != nil {
+		return Record{}, r.err
+	}
+	rec, err := r.parse()
+	if r.err = r.fileError(err); r.err != nil {
+		return Record{}, r.err
+	}
+	rec.place(r.count)
+	r.count++
+	return rec, nil
+}
+
+func (r *Reader) fileError(err error) error {
+	if r.in.failure != nil || err == nil || errors.Is(err, io.EOF) {
+		return cmp.Or(r.in.failure, err)
+	}
+	return fmt.Errorf("%s: %w", r.opts.Name, err)
+}
+
+func (r *Reader) templated() bool { return r.opts.Template != "" }
+
+func (r *Reader) noteOnce(format string, args ...any) {
+	if r.opts.Note != nil && !r.noted[format] {
+		r.noted[format] = true
+		r.opts.Note(r.opts.Name + ": " + fmt.Sprintf(format, args...))
+	}
+}

@@ -1,0 +1,227 @@
+// Package record reads the records of a batch from text, JSON and table files as a stream,
+// and encodes results as CSV.
+package record
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Record is one line, JSON object or table row of the input.
+type Record struct {
+	Index  int    // position in the input, from 0
+	Line   int    // the line on which it starts, from 1
+	ID     string // its own id, else its position
+	SHA256 string // of its content, however the file was saved
+	Err    error  // why it cannot run; only the fields above and Cells are then valid
+
+	// Exactly one of these three is set, or none under a template.
+	Prompt         string
+	Messages       []Message
+	PromptTokenIDs []int
+
+	RawMessages json.RawMessage // Messages as given
+	Params      json.RawMessage // an object, or nil
+	Meta        json.RawMessage // an object of the fields that are data, in order
+	MetaKeys    []string
+	Fields      json.RawMessage // an object of all fields; set only for a template
+	Cells       []string        // one for each column of a table
+}
+
+const (
+	idField       = "id"
+	paramsField   = "params"
+	messagesField = "messages"
+	tokensField   = "prompt_token_ids"
+)
+
+var (
+	// textFields are the names that a prompt goes by, in order of precedence.
+	textFields   = []string{"prompt", "text", "input"}
+	promptFields = append(slices.Clone(textFields), messagesField, tokensField)
+
+	errTooLong = fmt.Errorf("the record is longer than %d MiB; shorten or split it", maxRecordBytes>>20)
+)
+
+// FromPrompt makes the record for a bare prompt. A template finds the prompt under any of its names.
+func FromPrompt(index int, prompt string) Record {
+	rec := bare(prompt, true)
+	rec.Prompt = prompt
+	rec.place(index)
+	return rec
+}
+
+func bare(prompt string, templated bool) Record {
+	value := appendString(nil, prompt)
+	rec := Record{SHA256: object{{textFields[0], value}}.sha256(), Meta: json.RawMessage("{}")}
+	if !templated {
+		rec.Prompt = prompt
+		return rec
+	}
+	var fields object
+	for _, name := range textFields {
+		fields = append(fields, field{name, value})
+	}
+	rec.Fields = fields.encode()
+	return rec
+}
+
+func (r *Record) place(index int) {
+	r.Index = index
+	if r.ID == "" {
+		r.ID = strconv.Itoa(index)
+	}
+}
+
+// unreadable is the record for input that could not be split into fields.
+func unreadable(raw []byte, err error) Record {
+	return Record{SHA256: hash(raw[:min(len(raw), maxRecordBytes)]), Err: err}
+}
+
+func hash(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
+}
+
+// fromObject gives each field its meaning. Under a template, only id and params have one.
+func fromObject(fields object, templated bool) Record {
+	rec := Record{SHA256: fields.sha256()}
+	if rec.ID, rec.Err = decodeID(fields.get(idField)); rec.Err != nil {
+		return rec
+	}
+	if rec.Params = fields.get(paramsField); rec.Params != nil && rec.Params[0] != '{' {
+		rec.Err = fmt.Errorf(`"params" is %s; it must be an object of settings, such as {"temperature":0}`, kind(rec.Params))
+		return rec
+	}
+	taken := []string{idField, paramsField}
+	if templated {
+		rec.Fields = fields.encode()
+	} else {
+		var source string
+		source, rec.Err = rec.setPrompt(fields)
+		taken = append(taken, source, textFields[0], messagesField, tokensField)
+	}
+	var meta object
+	for _, f := range fields {
+		if !slices.Contains(taken, f.name) {
+			meta = append(meta, f)
+		}
+	}
+	rec.Meta, rec.MetaKeys = meta.encode(), meta.names()
+	return rec
+}
+
+func decodeID(value []byte) (string, error) {
+	switch kind(value) {
+	case aNull:
+		return "", nil
+	case aString:
+		return unquote(value), nil
+	case aNumber:
+		return string(value), nil
+	}
+	return "", fmt.Errorf(`"id" is %s; it must be a string or a number`, kind(value))
+}
+
+// setPrompt returns the name of the field that it took the prompt from.
+func (r *Record) setPrompt(fields object) (source string, err error) {
+	// Beside messages or token ids, text and input are data, but a prompt is a contradiction.
+	var given []string
+	for _, name := range []string{textFields[0], messagesField, tokensField} {
+		if value := fields.get(name); value != nil && string(value) != `""` {
+			given = append(given, name)
+		}
+	}
+	switch {
+	case len(given) > 1:
+		return "", fmt.Errorf("the record has both %q and %q; keep one", given[0], given[1])
+	case slices.Contains(given, messagesField):
+		r.RawMessages = fields.get(messagesField)
+		r.Messages, err = decodeMessages(r.RawMessages)
+		return messagesField, err
+	case slices.Contains(given, tokensField):
+		r.PromptTokenIDs, err = decodeTokenIDs(fields.get(tokensField))
+		return tokensField, err
+	}
+	for _, name := range textFields {
+		value := fields.get(name)
+		if value == nil {
+			continue
+		}
+		if kind(value) != aString {
+			return "", fmt.Errorf("%q is %s; it must be a string", name, kind(value))
+		}
+		if r.Prompt = unquote(value); r.Prompt == "" {
+			return "", fmt.Errorf("%q is empty", name)
+		}
+		return name, nil
+	}
+	names := fields.names()
+	if i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(promptFields, name) }); i >= 0 {
+		return "", fmt.Errorf("%q is empty", names[i])
+	}
+	return "", fmt.Errorf(`the record has no "prompt", "text", "input", "messages" or "prompt_token_ids" `+
+		"(its fields: %s); rename one, or use --prompt-template", list(names))
+}
+
+func decodeTokenIDs(value []byte) ([]int, error) {
+	if kind(value) != anArray {
+		return nil, fmt.Errorf(`"prompt_token_ids" is %s; it must be an array of token ids`, kind(value))
+	}
+	var ids []int
+	for item := range items(value) {
+		id, err := strconv.ParseUint(string(item), 10, 31)
+		if err != nil {
+			return nil, fmt.Errorf("prompt_token_ids[%d] is %s; a token id is a whole number from 0", len(ids), excerpt(string(item)))
+		}
+		ids = append(ids, int(id))
+	}
+	if ids == nil {
+		return nil, errors.New(`"prompt_token_ids" is empty`)
+	}
+	return ids, nil
+}
+
+func checkUTF8(text []byte) error {
+	if utf8.Valid(text) {
+		return nil
+	}
+	for {
+		r, size := utf8.DecodeRune(text)
+		if r == utf8.RuneError && size == 1 {
+			return fmt.Errorf(`the text is not UTF-8 (byte 0x%02X); save the file as UTF-8 ("CSV UTF-8" in Excel) or convert it with iconv`, text[0])
+		}
+		text = text[size:]
+	}
+}
+
+// excerpt quotes the input's own text for a message, which must stay one short, printable line.
+func excerpt(text string) string {
+	const most = 40
+	if utf8.RuneCountInString(text) > most {
+		return fmt.Sprintf("%.*q...", most, text)
+	}
+	return strconv.Quote(text)
+}
+
+func list(names []string) string {
+	const most = 12
+	if len(names) == 0 {
+		return "none"
+	}
+	var shown []string
+	for _, name := range names[:min(len(names), most)] {
+		shown = append(shown, excerpt(name))
+	}
+	if len(names) > most {
+		shown = append(shown, fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(shown, ", ")
+}
