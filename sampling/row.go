@@ -44,7 +44,7 @@ func (r *row) index(logits []float32, masked bool) error {
 	}
 	start, end := r.bounds(bestBlock)
 	r.best = start + slices.Index(logits[start:end], r.peak)
-	r.peak = logits[r.best] // the sign of a zero maximum may depend on the CPU
+	r.peak = logits[r.best] // with the sign of a zero, so that no logprob is -0
 	return nil
 }
 
