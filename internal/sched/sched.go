@@ -1,0 +1,174 @@
+// Package sched plans the engine's steps: which sequences run, and how many
+// rows of each. It does no I/O and sees no tensors.
+//
+// Sequences are served in order of arrival. One that needs memory takes it from
+// those that are parked or came later, which compute theirs again when their
+// turn comes. So the first that can run always does, and none waits for ever.
+package sched
+
+import (
+	"slices"
+
+	"github.com/verbatim/verbatim/internal/kv"
+)
+
+// Sequence is what the scheduler knows of a request. Its owner updates the
+// exported fields as the rows of a step give their logits, and between steps.
+type Sequence struct {
+	// Tokens is the prompt and the output so far.
+	Tokens []int
+	// Draft is a guess at what follows Tokens, to be run as extra rows.
+	Draft []int
+	// Wanted is the first position whose logits the owner has yet to see.
+	// It is always a position of Tokens.
+	Wanted int
+	// Parked holds the sequence out of steps.
+	Parked bool
+	// State is the sequence's keys and values.
+	State kv.Sequence
+	// Owner is for the caller to find its own record by.
+	Owner any
+}
+
+// Span is the consecutive rows that one sequence runs in a step.
+type Span struct {
+	Sequence *Sequence
+	Start    int
+	Tokens   []int
+	Logits   int // how many of the last Tokens want logits
+	Drafted  int // how many of the last Tokens are guesses
+}
+
+// Scheduler holds the queue of sequences. It is not safe for concurrent use.
+type Scheduler struct {
+	cache       *kv.Cache
+	maxBatch    int
+	chunk       int
+	queue       []*Sequence
+	batch       []*Sequence
+	spans       []Span
+	rows        []int
+	preemptions int
+}
+
+// New returns a scheduler whose steps run at most maxBatch sequences: one row
+// for each that is decoding, and at most chunk rows of prompts and drafts.
+func New(cache *kv.Cache, maxBatch, chunk int) *Scheduler {
+	return &Scheduler{cache: cache, maxBatch: maxBatch, chunk: chunk}
+}
+
+// Add puts seq at the back of the queue.
+func (s *Scheduler) Add(seq *Sequence) { s.queue = append(s.queue, seq) }
+
+// Remove takes seq out of the queue, between steps, and frees its memory.
+func (s *Scheduler) Remove(seq *Sequence) {
+	s.cache.Release(&seq.State)
+	at := slices.Index(s.queue, seq)
+	s.queue = slices.Delete(s.queue, at, at+1)
+}
+
+// Preemptions returns how often a sequence has had to give up its memory.
+func (s *Scheduler) Preemptions() int { return s.preemptions }
+
+// Admit chooses the sequences that Plan may run. The result is valid until the
+// next call.
+func (s *Scheduler) Admit() []*Sequence {
+	clear(s.batch)
+	s.batch = s.batch[:0]
+	for _, seq := range s.queue {
+		if !seq.Parked && len(s.batch) < s.maxBatch {
+			s.batch = append(s.batch, seq)
+		}
+	}
+	return s.batch
+}
+
+// Plan returns the spans of the next step, with memory set aside for them. There
+// is at least one if a sequence was admitted and the cache can hold it alone.
+// It fails if the system has no more memory; remove every sequence then.
+func (s *Scheduler) Plan() ([]Span, error) {
+	clear(s.spans)
+	s.spans, s.rows = s.spans[:0], s.rows[:0]
+	budget := s.chunk
+	for _, seq := range s.batch {
+		if !seq.decoding() {
+			if budget == 0 {
+				continue
+			}
+			if coming := s.cache.Reuse(&seq.State, seq.Tokens[:seq.Wanted]); coming {
+				continue
+			}
+		}
+		if !s.makeRoom(seq) {
+			break
+		}
+		if seq.decoding() {
+			budget++
+		}
+		span := s.span(seq, budget)
+		budget -= len(span.Tokens)
+		if err := s.cache.Extend(&seq.State, span.Tokens); err != nil {
+			return nil, err
+		}
+		s.spans = append(s.spans, span)
+	}
+	return s.spans, nil
+}
+
+// Commit keeps what the planned step computed, up to each span's first wrong guess.
+func (s *Scheduler) Commit() {
+	for _, span := range s.spans {
+		seq := span.Sequence
+		s.cache.Commit(&seq.State, kv.CommonPrefix(span.Tokens, seq.Tokens[span.Start:]))
+	}
+}
+
+func (seq *Sequence) decoding() bool { return seq.State.Len() == len(seq.Tokens)-1 }
+
+// span takes the next rows of seq, at most limit of them.
+func (s *Scheduler) span(seq *Sequence, limit int) Span {
+	start := seq.State.Len()
+	end := min(len(seq.Tokens)+len(seq.Draft), start+limit, s.cache.Room(&seq.State))
+	drafted := max(end-len(seq.Tokens), 0)
+	first := len(s.rows)
+	s.rows = append(s.rows, seq.Tokens[start:end-drafted]...)
+	s.rows = append(s.rows, seq.Draft[:drafted]...)
+	return Span{Sequence: seq, Start: start, Tokens: s.rows[first:], Logits: max(end-seq.Wanted, 0), Drafted: drafted}
+}
+
+// makeRoom reports whether all of seq's tokens fit, after preempting others if
+// need be. To begin a prompt that cannot be finished would only waste the work.
+func (s *Scheduler) makeRoom(seq *Sequence) bool {
+	for s.cache.Room(&seq.State) < len(seq.Tokens) {
+		victim := s.victim(seq)
+		if victim == nil {
+			return false
+		}
+		s.preemptions++
+		if victim.Parked {
+			// If it kept its place, each token that its slow reader took would preempt others.
+			s.Remove(victim)
+			s.Add(victim)
+		} else {
+			s.cache.Release(&victim.State)
+		}
+	}
+	return true
+}
+
+// victim returns the sequence that gives up its memory for seq: one that is
+// parked, else the last to have come after seq.
+func (s *Scheduler) victim(seq *Sequence) *Sequence {
+	var latest *Sequence
+	later := false
+	for _, other := range s.queue {
+		switch holds := other.State.Len() > 0; {
+		case holds && other.Parked:
+			return other
+		case holds && later:
+			latest = other
+		}
+		later = later || other == seq
+	}
+	return latest
+}

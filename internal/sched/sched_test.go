@@ -1,0 +1,230 @@
+package sched
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/verbatim/verbatim/internal/kv"
+)
+
+// The model here keeps, at each position, a hash of the tokens up to it. So a
+// page that is misplaced, stale or overwritten shows at once.
+const (
+	pageTokens = 4
+	vocabulary = 3
+)
+
+func fold(state uint64, token int) uint64 { return (state+uint64(token)+1)*0x9E3779B97F4A7C15 + 1 }
+
+func nextToken(state uint64) int { return int(state >> 40 % vocabulary) }
+
+// alone is what a prompt gives with no scheduler and no cache.
+func alone(prompt []int, n int) (output []int) {
+	var state uint64
+	for _, token := range prompt {
+		state = fold(state, token)
+	}
+	for range n {
+		output = append(output, nextToken(state))
+		state = fold(state, nextToken(state))
+	}
+	return output
+}
+
+type request struct {
+	Sequence
+	prompt []int
+	length int
+}
+
+type world struct {
+	*Scheduler
+	t        *testing.T
+	live     []*request
+	rows     int
+	accepted int
+	rejected int
+}
+
+func newWorld(t *testing.T, maxPages, maxBatch, chunk int, share bool) *world {
+	cache := kv.New(kv.Config{PageTokens: pageTokens, PageBytes: 8 * pageTokens, MaxPages: maxPages, Share: share})
+	t.Cleanup(cache.Close)
+	return &world{Scheduler: New(cache, maxBatch, chunk), t: t}
+}
+
+func (w *world) submit(prompt []int, n int) *request {
+	r := &request{prompt: prompt, length: len(prompt) + n}
+	r.Sequence = Sequence{Tokens: slices.Clone(prompt), Wanted: len(prompt) - 1}
+	w.Add(&r.Sequence)
+	w.live = append(w.live, r)
+	return r
+}
+
+func (w *world) end(r *request) {
+	w.Remove(&r.Sequence)
+	w.live = slices.DeleteFunc(w.live, func(other *request) bool { return other == r })
+}
+
+// step runs a step and checks all that the scheduler promises of it.
+func (w *world) step() {
+	admitted := w.Admit()
+	spans, err := w.Plan()
+	require.NoError(w.t, err)
+	require.Equal(w.t, len(admitted) > 0, len(spans) > 0, "a step makes progress whenever it can")
+	require.LessOrEqual(w.t, len(spans), w.maxBatch)
+	bulk := 0
+	for _, span := range spans {
+		require.False(w.t, span.Sequence.Parked)
+		require.NotEmpty(w.t, span.Tokens)
+		bulk += len(span.Tokens)
+		if span.Sequence.decoding() {
+			bulk--
+		}
+		w.rows += len(span.Tokens)
+		w.forward(span)
+	}
+	require.LessOrEqual(w.t, bulk, w.chunk)
+	w.Commit()
+	_, peak := w.cache.Bytes()
+	require.LessOrEqual(w.t, peak, int64(w.cache.MaxPages*w.cache.PageBytes))
+	for _, r := range slices.Clone(w.live) {
+		if len(r.Tokens) == r.length {
+			require.Equal(w.t, alone(r.prompt, r.length-len(r.prompt)), r.Tokens[len(r.prompt):])
+			w.end(r)
+		}
+	}
+}
+
+func (w *world) forward(span Span) {
+	seq := span.Sequence
+	slot := func(position int) []byte { return seq.State.Pages()[position/pageTokens][position%pageTokens*8:] }
+	var state uint64
+	for position, token := range seq.Tokens[:span.Start] {
+		if state = fold(state, token); state != binary.LittleEndian.Uint64(slot(position)) {
+			require.FailNow(w.t, "the cache is wrong", "at position %d", position)
+		}
+	}
+	strayed := false
+	for i, token := range span.Tokens {
+		position := span.Start + i
+		state = fold(state, token)
+		binary.LittleEndian.PutUint64(slot(position), state)
+		if strayed || i < len(span.Tokens)-span.Logits {
+			continue
+		}
+		require.Equal(w.t, seq.Wanted, position, "logits come once each, in order")
+		if seq.Wanted++; seq.Wanted < len(seq.Tokens) {
+			continue
+		}
+		seq.Tokens = append(seq.Tokens, nextToken(state))
+		switch {
+		case len(seq.Draft) == 0:
+		case seq.Draft[0] == nextToken(state):
+			seq.Draft = seq.Draft[1:]
+			w.accepted++
+		default:
+			seq.Draft, strayed = nil, true
+			w.rejected++
+		}
+	}
+}
+
+func (w *world) drain() {
+	for steps := 0; slices.ContainsFunc(w.live, func(r *request) bool { return !r.Parked }); steps++ {
+		require.Less(w.t, steps, 10_000, "a sequence starves")
+		w.step()
+	}
+}
+
+func randomTokens(rng *rand.Rand, n int) []int {
+	tokens := make([]int, n)
+	for i := range tokens {
+		tokens[i] = rng.IntN(vocabulary)
+	}
+	return tokens
+}
+
+func TestNoResultDependsOnItsNeighboursOrTheCache(t *testing.T) {
+	var preemptions, accepted, rejected int
+	for seed := range uint64(300) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		const longest = 32
+		w := newWorld(t, longest/pageTokens+rng.IntN(12), 1+rng.IntN(6), 1+rng.IntN(20), rng.IntN(4) > 0)
+		stem := randomTokens(rng, 16)
+		for range 120 {
+			switch action := rng.IntN(10); {
+			case action < 3 || len(w.live) == 0:
+				prompt := slices.Concat(stem[:rng.IntN(17)], randomTokens(rng, 1+rng.IntN(4)))
+				n := 1 + rng.IntN(longest-len(prompt))
+				r := w.submit(prompt, n)
+				if rng.IntN(4) == 0 {
+					r.Wanted = rng.IntN(len(prompt))
+				}
+				if rng.IntN(3) == 0 {
+					right := rng.IntN(n)
+					r.Draft = slices.Concat(alone(prompt, right), randomTokens(rng, n-1-right))
+				}
+			case action == 3:
+				w.end(w.live[rng.IntN(len(w.live))])
+			case action < 6:
+				r := w.live[rng.IntN(len(w.live))]
+				r.Parked = !r.Parked
+			}
+			w.step()
+		}
+		w.drain()
+		for _, r := range w.live {
+			r.Parked = false
+		}
+		w.drain()
+		require.Equal(t, w.cache.MaxPages*pageTokens, w.cache.Room(&kv.Sequence{}), "seed %d leaks a page", seed)
+		preemptions, accepted, rejected = preemptions+w.Preemptions(), accepted+w.accepted, rejected+w.rejected
+	}
+	assert.Greater(t, min(preemptions, accepted, rejected), 1000, "the hard cases came up")
+}
+
+func TestPromptsThatStartTogetherComputeTheirPrefixOnce(t *testing.T) {
+	for _, chunk := range []int{1, 7, 512} {
+		w := newWorld(t, 1000, 8, chunk, true)
+		prefix := randomTokens(rand.New(rand.NewPCG(1, 0)), 50)
+		for i := range 20 {
+			w.submit(slices.Concat(prefix, []int{10 + i, 0, 0}), 1)
+		}
+		w.drain()
+		assert.Equal(t, 50+20*3, w.rows, "chunk %d", chunk)
+	}
+}
+
+func TestDecodingGoesOnDuringALongPrefill(t *testing.T) {
+	w := newWorld(t, 1000, 8, 10, true)
+	short := w.submit([]int{9}, 100)
+	w.step()
+	long := w.submit(make([]int, 95), 2)
+	for range 10 {
+		w.step()
+	}
+	assert.Len(t, short.Tokens, 1+11)
+	assert.Len(t, long.Tokens, 95+1)
+}
+
+func TestAParkedSequenceGivesWayAndDoesNotTakeTheMemoryBack(t *testing.T) {
+	w := newWorld(t, 4, 8, 100, false)
+	slow := w.submit(make([]int, 10), 6)
+	w.step()
+	slow.Parked = true
+	quick := w.submit(make([]int, 10), 6)
+	w.step()
+	slow.Parked = false
+	for range 5 {
+		w.step()
+	}
+	assert.Len(t, quick.Tokens, 16)
+	w.drain()
+	assert.Len(t, slow.Tokens, 16)
+	assert.Equal(t, 1, w.Preemptions())
+}
