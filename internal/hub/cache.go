@@ -1,0 +1,155 @@
+package hub
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// The Python client's layout, under one folder a repository:
+//
+//	blobs/CHECKSUM           a file's content
+//	snapshots/COMMIT/NAME    a link to a blob
+//	refs/REVISION            the commit of a branch or tag
+//	.no_exist/COMMIT/NAME    marks a file that the commit lacks
+//	trees/COMMIT.json        lists the commit's files; only newer Python clients write it
+
+// Snapshot is one commit of a repository, and its place in the cache.
+type Snapshot struct {
+	Commit string
+	Files  []string // sorted, with slashes; from Cached, only those that the cache knows of
+	client *Client
+	repo   string
+	listed bool // Files is the whole commit
+}
+
+func repoFolder(repo string) string { return "models--" + strings.ReplaceAll(repo, "/", "--") }
+
+func (s *Snapshot) inRepo(elements ...string) string {
+	return filepath.Join(s.client.cache, repoFolder(s.repo), filepath.Join(elements...))
+}
+
+// Path is where a file of the snapshot is, or will be. "" is the snapshot's folder.
+func (s *Snapshot) Path(name string) string { return s.inRepo("snapshots", s.Commit, name) }
+
+// Has reports whether the file is in the cache.
+func (s *Snapshot) Has(name string) bool {
+	info, err := os.Stat(s.Path(name))
+	return err == nil && info.Mode().IsRegular()
+}
+
+// Lacks reports whether the commit is known not to have the file.
+func (s *Snapshot) Lacks(name string) bool {
+	if s.listed {
+		return !slices.Contains(s.Files, name)
+	}
+	_, err := os.Stat(s.inRepo(".no_exist", s.Commit, name))
+	return err == nil
+}
+
+// Cached returns what the cache has of ref's revision, or nil. It uses no network.
+func (c *Client) Cached(ref Ref) *Snapshot {
+	s := &Snapshot{Commit: ref.Revision, client: c, repo: ref.Repo}
+	if !commitPattern.MatchString(s.Commit) {
+		saved, _ := os.ReadFile(s.inRepo("refs", ref.Revision))
+		if s.Commit = strings.TrimSpace(string(saved)); !commitPattern.MatchString(s.Commit) {
+			return nil
+		}
+	}
+	var tree struct {
+		Version int                 `json:"format_version"`
+		Files   map[string]struct{} `json:"files"`
+	}
+	if data, err := os.ReadFile(s.inRepo("trees", s.Commit+".json")); err == nil && json.Unmarshal(data, &tree) == nil && tree.Version == 1 {
+		s.Files, s.listed = safeNames(slices.Collect(maps.Keys(tree.Files))), true
+		return s
+	}
+	err := fs.WalkDir(os.DirFS(s.Path("")), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			s.Files = append(s.Files, name)
+		}
+		return err
+	})
+	if err != nil {
+		return nil
+	}
+	s.Files = safeNames(s.Files)
+	return s
+}
+
+// safeNames sorts the names, and drops any that could leave the snapshot's folder or upset a terminal.
+func safeNames(names []string) []string {
+	slices.Sort(names)
+	return slices.DeleteFunc(names, func(name string) bool {
+		_, err := filepath.Localize(name)
+		return err != nil || name == "." || strings.Contains(name, `\`) || printable(name) != name
+	})
+}
+
+// CommitOf finds the commit in the path of a snapshot of repo, or of a file in one.
+func CommitOf(repo, path string) (string, bool) {
+	_, rest, _ := strings.Cut(filepath.ToSlash(path), repoFolder(repo)+"/snapshots/")
+	commit, _, _ := strings.Cut(rest, "/")
+	return commit, commitPattern.MatchString(commit)
+}
+
+// Record points the revision at this snapshot, and marks those of the optional files that the commit lacks,
+// so that later runs need not ask the hub.
+func (s *Snapshot) Record(revision string, optional []string) error {
+	for _, name := range optional {
+		if s.Lacks(name) {
+			if err := writeFile(s.inRepo(".no_exist", s.Commit, name), ""); err != nil {
+				return err
+			}
+		}
+	}
+	if revision == s.Commit {
+		return nil
+	}
+	return writeFile(s.inRepo("refs", revision), s.Commit)
+}
+
+// writeFile replaces a small file in one step, unless it already has that content.
+func writeFile(path, content string) error {
+	if saved, err := os.ReadFile(path); err == nil && string(saved) == content {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return cacheError(err)
+	}
+	temporary := path + "." + rand.Text() + ".tmp"
+	defer os.Remove(temporary)
+	if err := os.WriteFile(temporary, []byte(content), 0o666); err != nil {
+		return cacheError(err)
+	}
+	return cacheError(os.Rename(temporary, path))
+}
+
+// link puts a blob in a snapshot. Where there are no links, as for many Windows accounts, the blob moves there.
+func link(blob, path string) error {
+	target, err := filepath.Rel(filepath.Dir(path), blob)
+	if err != nil {
+		return err
+	}
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return cacheError(err)
+	}
+	if os.Symlink(target, path) == nil || os.Link(blob, path) == nil {
+		return nil
+	}
+	return cacheError(os.Rename(blob, path))
+}
+
+func cacheError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write to the model cache (%w); free some space, or set HF_HUB_CACHE to a folder that you can write", err)
+}

@@ -1,0 +1,92 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+const maxListingBytes = 32 << 20
+
+// Lookup asks the hub for the commit that ref's revision names now, and for its files.
+func (c *Client) Lookup(ctx context.Context, ref Ref) (*Snapshot, error) {
+	var body []byte
+	path := "/api/models/" + ref.Repo + "/revision/" + url.PathEscape(ref.Revision)
+	err := c.retry(ctx, func() error {
+		return c.exchange(ctx, http.MethodGet, path, 0, func(response *http.Response) (err error) {
+			body, err = io.ReadAll(io.LimitReader(response.Body, maxListingBytes))
+			return err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	var listing struct {
+		SHA      string
+		Siblings []struct{ Rfilename string }
+	}
+	if json.Unmarshal(body, &listing) != nil || !commitPattern.MatchString(listing.SHA) {
+		return nil, fmt.Errorf("%s does not answer as a model hub does; check HF_ENDPOINT and any proxy", c.base.Host)
+	}
+	if commitPattern.MatchString(ref.Revision) && listing.SHA != ref.Revision {
+		return nil, fmt.Errorf("%s offers commit %s in place of the one named; use a hub that has it (HF_ENDPOINT)", c.base.Host, listing.SHA)
+	}
+	s := &Snapshot{Commit: listing.SHA, client: c, repo: ref.Repo, listed: true}
+	for _, sibling := range listing.Siblings {
+		s.Files = append(s.Files, sibling.Rfilename)
+	}
+	s.Files = safeNames(s.Files)
+	return s, nil
+}
+
+// File is a file of a snapshot, as the hub describes it.
+type File struct {
+	Name     string
+	Size     int64
+	checksum string // SHA-256 for a large file, git's SHA-1 for a small one
+	snapshot *Snapshot
+}
+
+var checksumPattern = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+
+// Describe asks the hub for the size and checksum of one of the snapshot's Files. Mirrors leave them out of listings.
+func (s *Snapshot) Describe(ctx context.Context, name string) (*File, error) {
+	if s.Lacks(name) {
+		return nil, errors.New("the repository lacks this file; tell its publisher, or name another model")
+	}
+	f := &File{Name: name, snapshot: s}
+	err := s.client.retry(ctx, func() error {
+		return s.client.exchange(ctx, http.MethodHead, f.urlPath(), 0, func(response *http.Response) (err error) {
+			header := response.Header
+			f.checksum = strings.Trim(strings.TrimPrefix(cmp.Or(header.Get("X-Linked-Etag"), header.Get("ETag")), "W/"), `"`)
+			f.Size, err = strconv.ParseInt(cmp.Or(header.Get("X-Linked-Size"), header.Get("Content-Length")), 10, 64)
+			if err != nil || f.Size < 0 || !checksumPattern.MatchString(f.checksum) {
+				return fmt.Errorf("%s gives no size and checksum to check the file by; check HF_ENDPOINT and any proxy", s.client.base.Host)
+			}
+			return nil
+		})
+	})
+	return f, err
+}
+
+func (f *File) urlPath() string {
+	name := url.URL{Path: f.Name}
+	return "/" + f.snapshot.repo + "/resolve/" + f.snapshot.Commit + "/" + name.EscapedPath()
+}
+
+// Peek lets read look at the start of the file on the hub, without caching it. It may call read again after a failure.
+func (f *File) Peek(ctx context.Context, read func(io.Reader) error) error {
+	return f.snapshot.client.retry(ctx, func() error {
+		return f.snapshot.client.exchange(ctx, http.MethodGet, f.urlPath(), 0, func(response *http.Response) error {
+			return read(response.Body)
+		})
+	})
+}
