@@ -39,22 +39,27 @@ func formatByExtension(path string) Format {
 	return formats[strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))]
 }
 
-// formatByContent tells JSON from prose such as "[INST] Hi" by its first two marks. A line end
-// counts as the second, so it never waits for a second line.
+// formatByContent tells JSON from prose such as "[INST] Hi".
 func formatByContent(in *input) Format {
+	switch firstMarks(in) {
+	case `{"`, "{'", "{}":
+		return JSONL
+	case "[{", `["`, "[]", "[\n", "{\n":
+		return JSON
+	}
+	return Text
+}
+
+// firstMarks returns the first two characters that are not white space. A line end counts
+// as the second, so it never waits for a second line.
+func firstMarks(in *input) string {
 	var marks []byte
 	for i := 0; len(marks) < 2 && i < readBytes && in.has(i); i++ {
 		if c := in.window[i]; c != ' ' && c != '\t' && (c != '\n' || marks != nil) {
 			marks = append(marks, c)
 		}
 	}
-	switch string(marks) {
-	case `{"`, `{'`, "{}":
-		return JSONL
-	case "[{", `["`, "[]", "[\n", "{\n":
-		return JSON
-	}
-	return Text
+	return string(marks)
 }
 
 const exportAsCSV = `save the sheet as "CSV UTF-8"`
@@ -73,8 +78,8 @@ var signatures = []struct{ prefix, advice string }{
 // refuseBinary judges by the start of the first line, which is all that it may wait for.
 func refuseBinary(in *input) error {
 	const most = 512
-	// An array's first record need not be followed by a line end.
-	if !in.has(0) || in.window[0] == '[' && in.has(1) && in.window[1] != 0 {
+	// A JSON value need not be followed by a line end.
+	if !in.has(0) || (in.window[0] == '[' || in.window[0] == '{') && in.has(1) && in.window[1] != 0 && in.window[1] != '\\' {
 		return nil
 	}
 	end := min(in.lineEnd(0, most), most)

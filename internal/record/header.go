@@ -12,9 +12,10 @@ import (
 const maxTitleRows = 20
 
 var (
-	separatorLine = regexp.MustCompile(`^"?(?i:sep)=([\t!#-~])"?[,;\t]*$`)
-	templateTag   = regexp.MustCompile(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
-	templateWord  = regexp.MustCompile(`[\w\x{80}-\x{10FFFF}]+`)
+	separatorLine  = regexp.MustCompile(`^"?(?i:sep)=([\t!#-~])"?[,;\t]*$`)
+	templateTag    = regexp.MustCompile(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
+	templateFilter = regexp.MustCompile(`\|\s*\w+`)
+	templateWord   = regexp.MustCompile(`[\w\x{80}-\x{10FFFF}]+`)
 )
 
 // fold gives the form in which column names are compared: "Review Text" is review_text.
@@ -28,14 +29,14 @@ func fold(name string) string {
 }
 
 // wantedColumns returns the names by which a header is recognised: those of a prompt, or the words
-// in a template's tags. A word there that is no field, such as a filter, does no harm.
+// in a template's tags. A word there that is no field, such as "if", does no harm.
 func wantedColumns(template string) []string {
 	if template == "" {
 		return promptFields
 	}
 	var words []string
 	for _, tag := range templateTag.FindAllString(template, -1) {
-		words = append(words, templateWord.FindAllString(tag, -1)...)
+		words = append(words, templateWord.FindAllString(templateFilter.ReplaceAllString(tag, " "), -1)...)
 	}
 	words = slices.DeleteFunc(words, func(word string) bool { return word[0] >= '0' && word[0] <= '9' })
 	slices.Sort(words)
@@ -70,42 +71,58 @@ func (s headerSearch) rowAt(start int) (best candidate) {
 }
 
 func (c candidate) rank() int {
-	switch {
-	case c.err != nil:
-		return 0
-	case c.matches:
+	if c.matches {
 		return maxColumns + len(c.cells)
 	}
 	return len(c.cells)
 }
 
 // find returns the first row that names a wanted column and is set off from any rows above it, by
-// being fuller or by an empty row. Otherwise a data row that says "text" would pass for the header.
-// If there is none, it returns the fullest row. titled tells whether text stands above it.
-func (s headerSearch) find() (header candidate, titled bool) {
-	afterEmpty := false
+// being fuller or by a gap. Otherwise a data row that says "text" would pass for the header.
+// If there is none, it returns the row that looks most like a header.
+func (s headerSearch) find() (header candidate) {
+	afterGap := false
 	for n, at := 0, 0; n <= maxTitleRows && at <= maxRecordBytes && s.in.has(at); n++ {
 		c := s.rowAt(at)
 		at = c.end + 1
-		if c.err == nil && c.filled() == 0 {
-			afterEmpty = true
+		if n > 0 && c.err == nil && c.filled() == 0 {
+			afterGap = true
 			continue
 		}
 		fuller := c.filled() > header.filled()
-		if c.matches && (fuller || afterEmpty) {
+		if c.matches && (fuller || afterGap && !slices.ContainsFunc(c.cells, isNumber)) {
 			if below, ok := s.headerBelow(c); ok {
-				return below, true
+				return below
 			}
-			return c, n > 0
+			return c
 		}
-		if n == 0 || fuller && (afterEmpty || header.filled() < 2) && c.err == nil {
-			header, titled = c, n > 0
+		if n == 0 || fuller && afterGap && c.err == nil {
+			header = c
 		}
-		afterEmpty = false
+		// A comment sets off the next row as an empty one does.
+		afterGap = c.filled() == 1 && strings.HasPrefix(c.cells[0], "#")
 	}
-	header.matches = false
-	return header, titled
+	return header
 }
+
+func isNumber(cell string) bool {
+	return trim(cell) != "" && strings.Trim(cell, "0123456789.,- ") == ""
+}
+
+// skipEmptyRows reports whether there is anything after them.
+func skipEmptyRows(in *input) bool {
+	for in.startLine(maxRecordBytes) {
+		end := in.lineEnd(0, maxRecordBytes)
+		if !isEmptyRow(in.window[:end]) {
+			return true
+		}
+		in.consumeLine(end)
+	}
+	return false
+}
+
+// isEmptyRow needs no knowledge of the separator.
+func isEmptyRow(line []byte) bool { return len(bytes.Trim(line, " ,;\t|\"")) == 0 }
 
 // headerBelow sees through a title, such as "Review", that is also the name of a column.
 func (s headerSearch) headerBelow(title candidate) (candidate, bool) {
@@ -113,7 +130,7 @@ func (s headerSearch) headerBelow(title candidate) (candidate, bool) {
 		return candidate{}, false
 	}
 	end := s.in.lineEnd(title.end+1, title.end+readBytes)
-	if len(bytes.Trim(s.in.window[title.end+1:end], " ,;\t")) > 0 || !s.in.has(end+1) {
+	if !isEmptyRow(s.in.window[title.end+1:end]) || !s.in.has(end+1) {
 		return candidate{}, false
 	}
 	below := s.rowAt(end + 1)

@@ -8,9 +8,6 @@ import (
 	"strings"
 )
 
-// maxDepth also bounds how often a stretch of unclosed records is scanned again.
-const maxDepth = 200
-
 // jsonStream reads the elements of an array, or objects that follow each other on any number of lines.
 type jsonStream struct {
 	*Reader
@@ -80,7 +77,7 @@ func (s *jsonStream) readValue(line int) Record {
 		return s.skipBroken(&scan, end, line, errTooLong)
 	}
 	if len(scan.closers) > maxDepth {
-		return s.skipBroken(&scan, end, line, fmt.Errorf("not valid JSON: more than %d brackets are open", maxDepth))
+		return s.skipBroken(&scan, end, line, errTooDeep)
 	}
 	value, err := canonical(text)
 	if err != nil {
@@ -114,12 +111,14 @@ func (s *jsonStream) skipBroken(scan *valueScanner, end, line int, cause error) 
 	}
 	switch {
 	case scan.state == balanced:
-	case scan.state == scanning:
-		s.lost = io.EOF // the file ends inside this record, whose error says so
 	case indent >= 0:
 		s.skipToSibling(indent)
+		rec.Err = fmt.Errorf("%w (skipped up to line %d)", cause, s.in.line)
+		if scan.state == broken && !s.in.has(0) {
+			s.inArray = false // its closing bracket went with the skipped text
+		}
 	default:
-		s.lost = fmt.Errorf("line %d: %w; the records after it cannot be told apart, so mend it, or use JSONL", line, cause)
+		s.lost = fmt.Errorf("line %d: %w; any records after it cannot be told apart, so mend it, or use JSONL", line, cause)
 	}
 	return rec
 }
@@ -154,7 +153,6 @@ func (s *jsonStream) skipToSibling(indent int) {
 			depth = -1
 		}
 	}
-	s.lost = io.EOF
 }
 
 type scanState int

@@ -84,6 +84,9 @@ func (r *Reader) decodeText(line Line) Record {
 	if last := line.Text[len(line.Text)-1]; last == ' ' || last == '\t' {
 		r.noteOnce("line %d ends in white space, which stays in its prompt", line.Number)
 	}
+	if r.opts.Format == "" && bytes.HasPrefix(line.Text, []byte(`{"`)) {
+		r.noteOnce(otherFormatNote, line.Number, "JSON", JSONL)
+	}
 	return bare(string(line.Text), r.templated())
 }
 

@@ -2,11 +2,8 @@ package record
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
-	"iter"
 	"slices"
-	"strings"
 )
 
 // object is a JSON object whose keys keep their order. Its values are canonical.
@@ -52,9 +49,32 @@ func (o object) encode() []byte {
 }
 
 func (o object) sha256() string {
-	sorted := slices.Clone(o)
-	slices.SortFunc(sorted, func(a, b field) int { return strings.Compare(a.name, b.name) })
-	return hash(sorted.encode())
+	encoded := o.encode()
+	return hash(appendSorted(make([]byte, 0, len(encoded)), encoded))
+}
+
+// appendSorted copies a canonical value with the keys of every object in order.
+func appendSorted(out, value []byte) []byte {
+	if kind(value) != anObject && (kind(value) != anArray || bytes.IndexByte(value, '{') < 0) {
+		return append(out, value...)
+	}
+	members := slices.Collect(items(value))
+	key := func([]byte) []byte { return nil }
+	if kind(value) == anObject {
+		key = func(member []byte) []byte { return member[:stringLength(member)+len(":")] }
+		slices.SortStableFunc(members, func(a, b []byte) int {
+			return bytes.Compare(a[1:stringLength(a)-1], b[1:stringLength(b)-1])
+		})
+	}
+	out = append(out, value[0])
+	for i, member := range members {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		name := key(member)
+		out = appendSorted(append(out, name...), member[len(name):])
+	}
+	return append(out, value[len(value)-1])
 }
 
 // decodeObject splits a canonical value into its fields.
@@ -74,125 +94,4 @@ func decodeObject(value []byte) (object, error) {
 		fields = append(fields, field{name, item[colon+1:]})
 	}
 	return fields, nil
-}
-
-// canonical checks JSON text and respells it with no spaces and only the necessary escapes.
-// Numbers and the order of keys stay as they are.
-func canonical(text []byte) ([]byte, error) {
-	if err := checkUTF8(text); err != nil {
-		return nil, err
-	}
-	if !json.Valid(text) {
-		return nil, fmt.Errorf("not valid JSON: %w", json.Unmarshal(text, new(json.RawMessage)))
-	}
-	out := make([]byte, 0, len(text))
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case ' ', '\t', '\r', '\n':
-		case '"':
-			literal := text[i : i+stringLength(text[i:])]
-			if bytes.IndexByte(literal, '\\') < 0 {
-				out = append(out, literal...)
-			} else {
-				out = appendString(out, unquote(literal))
-			}
-			i += len(literal) - 1
-		default:
-			out = append(out, text[i])
-		}
-	}
-	return out, nil
-}
-
-// items yields the elements of a canonical array, or the key:value pairs of a canonical object.
-func items(value []byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		inner := value[1 : len(value)-1]
-		start, depth := 0, 0
-		for i := 0; i < len(inner); i++ {
-			switch inner[i] {
-			case '"':
-				i += stringLength(inner[i:]) - 1
-			case '{', '[':
-				depth++
-			case '}', ']':
-				depth--
-			case ',':
-				if depth == 0 {
-					if !yield(inner[start:i:i]) {
-						return
-					}
-					start = i + 1
-				}
-			}
-		}
-		if len(inner) > 0 {
-			yield(slices.Clip(inner[start:]))
-		}
-	}
-}
-
-// stringLength measures the valid string literal that text starts with, quotes included.
-func stringLength(text []byte) int {
-	i := 1
-	for ; text[i] != '"'; i++ {
-		if text[i] == '\\' {
-			i++
-		}
-	}
-	return i + 1
-}
-
-func unquote(literal []byte) (text string) {
-	if bytes.IndexByte(literal, '\\') < 0 {
-		return string(literal[1 : len(literal)-1])
-	}
-	_ = json.Unmarshal(literal, &text) // canonical has checked it
-	return text
-}
-
-// appendString escapes as RFC 8785 does. Hashes depend on the spelling, and encoding/json's
-// has changed between Go versions.
-func appendString(out []byte, text string) []byte {
-	out = append(slices.Grow(out, len(text)+2), '"')
-	for i := range len(text) {
-		c := text[i]
-		if c >= ' ' && c != '"' && c != '\\' {
-			out = append(out, c)
-		} else if short := strings.IndexByte("\"\\\b\f\n\r\t", c); short >= 0 {
-			out = append(out, '\\', `"\bfnrt`[short])
-		} else {
-			out = fmt.Appendf(out, `\u%04x`, c)
-		}
-	}
-	return append(out, '"')
-}
-
-const (
-	anObject = "an object"
-	anArray  = "an array"
-	aString  = "a string"
-	aNumber  = "a number"
-	aBoolean = "a boolean"
-	aNull    = "null"
-)
-
-// kind names the type of a canonical value as a message would. An absent value is null.
-func kind(value []byte) string {
-	if value == nil {
-		return aNull
-	}
-	switch value[0] {
-	case '{':
-		return anObject
-	case '[':
-		return anArray
-	case '"':
-		return aString
-	case 't', 'f':
-		return aBoolean
-	case 'n':
-		return aNull
-	}
-	return aNumber
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // Options say how to read an input.
@@ -46,8 +47,8 @@ func (r *Reader) open() error {
 	format := cmp.Or(r.opts.Format, formatByExtension(r.opts.Name))
 	if format == "" {
 		format = formatByContent(r.in)
-	} else if format == JSONL && formatByContent(r.in) == JSON {
-		format = JSON
+	} else if format == JSONL && r.opts.Format == "" && slices.Contains([]string{"[{", "[\n", "{\n"}, firstMarks(r.in)) {
+		format = JSON // an array or indented objects, under the other extension
 	}
 	switch format {
 	case CSV, TSV:
@@ -70,16 +71,17 @@ func (r *Reader) open() error {
 	return nil
 }
 
+const otherFormatNote = "reading one prompt a line, but line %d looks like %s; if it is, add --input-format %s"
+
 // noteOtherFormat speaks up when a file that is about to be read as prompts starts like something else.
 func (r *Reader) noteOtherFormat() {
 	if !r.in.startLine(maxRecordBytes) {
 		return
 	}
-	const note = "reading one prompt a line, but line %d looks like %s; if it is, add --input-format %s"
 	if format := formatByContent(r.in); format != Text {
-		r.noteOnce(note, r.in.line, "JSON", format)
+		r.noteOnce(otherFormatNote, r.in.line, "JSON", format)
 	} else if looksLikeHeader(r.in, wantedColumns(r.opts.Template)) {
-		r.noteOnce(note, r.in.line, "a table's header", CSV)
+		r.noteOnce(otherFormatNote, r.in.line, "a table's header", CSV)
 	}
 }
 

@@ -202,13 +202,18 @@ func checkUTF8(text []byte) error {
 	}
 }
 
+const excerptRunes = 40
+
 // excerpt quotes the input's own text for a message, which must stay one short, printable line.
 func excerpt(text string) string {
-	const most = 40
-	if utf8.RuneCountInString(text) > most {
-		return fmt.Sprintf("%.*q...", most, text)
+	if utf8.RuneCountInString(text) > excerptRunes {
+		text = fmt.Sprintf("%.*s...", excerptRunes, text)
 	}
-	return strconv.Quote(text)
+	quoted := strconv.Quote(text)
+	if strings.Contains(text, `"`) {
+		return "'" + strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`) + "'"
+	}
+	return quoted
 }
 
 func list(names []string) string {

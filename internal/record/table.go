@@ -15,26 +15,26 @@ type table struct {
 	columns []string // as in the header, less padding
 	names   []string // as fields
 	named   int      // the columns up to the last that has a name
-	aliases []alias
+	used    []usedColumn
 }
 
-// alias is a template's own spelling of a column.
-type alias struct {
+// usedColumn is a column that the template names, in its own spelling.
+type usedColumn struct {
 	word   string
 	column int
 }
 
 func openTable(r *Reader, format Format) (*table, error) {
 	t := &table{Reader: r}
-	if !r.in.startLine(maxRecordBytes) {
+	if !skipEmptyRows(r.in) {
 		return t, nil
 	}
 	separators, declared := separatorsToTry(r.in, format)
-	if !r.in.startLine(maxRecordBytes) {
+	if !skipEmptyRows(r.in) {
 		return t, nil
 	}
 	wanted := wantedColumns(r.opts.Template)
-	header, titled := headerSearch{r.in, separators, wanted}.find()
+	header := headerSearch{r.in, separators, wanted}.find()
 	text := r.in.window[header.start:header.end]
 	r.in.consume(header.start)
 	line := r.in.line
@@ -45,16 +45,26 @@ func openTable(r *Reader, format Format) (*table, error) {
 	if len(header.cells) == 1 && !declared {
 		t.separator = noSeparator
 	}
-	if titled {
+	if header.start > 0 {
 		r.noteOnce("taking line %d as the header and skipping the lines above it", line)
 	}
-	for _, word := range wanted {
-		i := slices.IndexFunc(t.names, func(name string) bool { return fold(name) == fold(word) })
-		if r.templated() && i >= 0 && !slices.Contains(t.names, word) {
-			t.aliases = append(t.aliases, alias{word, i})
-		}
+	if r.templated() {
+		t.bind(wanted)
 	}
 	return t, nil
+}
+
+// bind finds the columns that a template's words stand for.
+func (t *table) bind(words []string) {
+	for _, word := range words {
+		i := slices.Index(t.names, word)
+		if i < 0 {
+			i = slices.IndexFunc(t.names, func(name string) bool { return fold(name) == fold(word) })
+		}
+		if i >= 0 {
+			t.used = append(t.used, usedColumn{word, i})
+		}
+	}
 }
 
 func (t *table) setHeader(header candidate, text []byte) (err error) {
@@ -71,9 +81,10 @@ func (t *table) setHeader(header candidate, text []byte) (err error) {
 	}
 	if !header.matches && !t.templated() {
 		return fmt.Errorf(`no column is named "prompt", "text" or "input" (found %s); `+
-			"rename one, add a header, or use --prompt-template '{{ COLUMN }}'", list(t.columns))
+			"rename one, make the header the first line, or use --prompt-template '{{ COLUMN }}'", list(t.columns))
 	}
-	t.dialect = dialect{header.separator, bytes.Contains(text, []byte{header.separator, ' '}), len(t.columns)}
+	padded := t.named > 1 && !slices.ContainsFunc(header.cells[1:t.named], func(cell string) bool { return !strings.HasPrefix(cell, " ") })
+	t.dialect = dialect{header.separator, padded, len(t.columns)}
 	t.names, err = fieldNames(t.columns)
 	return err
 }
@@ -93,6 +104,9 @@ func (t *table) next() (Record, error) {
 		}
 		rec := t.decode(r, text)
 		rec.Line = line
+		if rec.Err == nil && t.used != nil && !slices.ContainsFunc(t.used, func(u usedColumn) bool { return trim(rec.Cells[u.column]) != "" }) {
+			t.noteOnce("line %d has nothing in the columns that the template uses", line)
+		}
 		return rec, nil
 	}
 	return Record{}, io.EOF
@@ -165,15 +179,21 @@ func (t *table) decode(r row, text []byte) (rec Record) {
 		}
 	} else {
 		rec = fromObject(fields, t.templated())
-		if t.aliases != nil {
-			for _, a := range t.aliases {
-				fields = append(fields, field{a.word, appendString(nil, cells[a.column])})
-			}
-			rec.Fields = fields.encode()
+		if t.used != nil {
+			rec.Fields = t.withSpellings(fields, cells).encode()
 		}
 	}
 	rec.Cells = cells
 	return rec
+}
+
+func (t *table) withSpellings(fields object, cells []string) object {
+	for _, u := range t.used {
+		if u.word != t.names[u.column] {
+			fields = append(fields, field{u.word, appendString(nil, cells[u.column])})
+		}
+	}
+	return fields
 }
 
 // fields makes a string of each cell, but for the few columns that hold JSON.
@@ -189,7 +209,7 @@ func (t *table) fields(cells []string) (object, error) {
 		case holdsJSON:
 			value, err := canonical([]byte(cell))
 			if err != nil {
-				return nil, fmt.Errorf("the column %q is for JSON, but this cell is %w", name, err)
+				return nil, fmt.Errorf("the column %q holds JSON: %w", name, err)
 			}
 			fields = append(fields, field{name, value})
 		case name == idField:
