@@ -36,13 +36,13 @@ func (h Head) valuesAt(dimension int) int { return h.Offset + (h.Size+dimension)
 func (h Head) Store(page []byte, position int, key, value []float32, s *Scratch) {
 	page, slot := page[h.Offset:][:h.Bytes()], position%PageTokens
 	if h.Type == quant.F32 {
-		scatter(view[float32](page), slot, key[:h.Size], value[:h.Size])
+		scatter(View[float32](page), slot, key[:h.Size], value[:h.Size])
 		return
 	}
 	s.halves = Resize(s.halves, 2*h.Size)
 	narrow(s.halves[:h.Size], key[:h.Size])
 	narrow(s.halves[h.Size:], value[:h.Size])
-	scatter(view[uint16](page), slot, s.halves[:h.Size], s.halves[h.Size:])
+	scatter(View[uint16](page), slot, s.halves[:h.Size], s.halves[h.Size:])
 }
 
 func scatter[T any](page []T, slot int, key, value []T) {

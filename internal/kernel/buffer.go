@@ -27,8 +27,8 @@ func (s *Scratch) take(n int) []float32 {
 	return s.floats
 }
 
-// view reinterprets a slice of numbers. Every supported CPU is little-endian.
-func view[To, From any](s []From) []To {
+// View reinterprets a slice of numbers. Every supported CPU is little-endian.
+func View[To, From any](s []From) []To {
 	var to To
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), uintptr(len(s))*unsafe.Sizeof(s[0])/unsafe.Sizeof(to))
 }

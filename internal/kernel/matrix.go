@@ -11,6 +11,9 @@ const (
 // Range is the indices from Start up to End.
 type Range struct{ Start, End int }
 
+// Len returns the number of indices.
+func (r Range) Len() int { return r.End - r.Start }
+
 // Matrix is a weight matrix with one row an output, laid out for the instruction set in use.
 type Matrix struct {
 	kind          quant.Type
@@ -39,6 +42,11 @@ func NewMatrix(kind quant.Type, rows, columns int, data []byte) *Matrix {
 	return &Matrix{kind, rows, columns, lanesFor(kind), data[:MatrixBytes(kind, rows, columns)]}
 }
 
+// NewTable returns a matrix over a file's rows, whatever their type. It is for Row: Mul may be slow.
+func NewTable(kind quant.Type, rows, columns int, data []byte) *Matrix {
+	return &Matrix{kind, rows, columns, 1, data}
+}
+
 // Rows returns the number of outputs.
 func (m *Matrix) Rows() int { return m.rows }
 
@@ -64,7 +72,7 @@ func (m *Matrix) SetRow(row int, src []byte) {
 func (m *Matrix) Row(dst []float32, row int, s *Scratch) {
 	src := m.panel(row)
 	if m.lanes > 1 {
-		stored := view[byte](s.take(m.columns))[:m.RowBytes()]
+		stored := View[byte](s.take(m.columns))[:m.RowBytes()]
 		m.kind.Layout().Deinterleave(stored, src, row%m.lanes, m.lanes)
 		src = stored
 	}
@@ -80,12 +88,17 @@ type product struct {
 	rows, tokens Range
 }
 
-// Mul sets dst[token*stride+row] to the product of that row and token, for the given ranges.
+// at returns the part of dst that starts with a product.
+func (p *product) at(token, row int) []float32 {
+	return p.dst[(token-p.tokens.Start)*p.stride+row-p.rows.Start:]
+}
+
+// Mul multiplies some rows by some tokens. dst gets a line of products for each token, a stride apart.
 func (m *Matrix) Mul(dst []float32, stride int, in *Input, rows, tokens Range, s *Scratch) {
 	if in.columns != m.columns || rows.End > m.rows || tokens.End > in.tokens {
 		panic("kernel: the product does not fit its operands")
 	}
-	p := product{m, dst[:(tokens.End-1)*stride+rows.End], stride, in, rows, tokens}
+	p := product{m, dst[:(tokens.Len()-1)*stride+rows.Len()], stride, in, rows, tokens}
 	switch {
 	case m.lanes > 1:
 		p.blockPanels(s)

@@ -12,7 +12,7 @@ import (
 func (p *product) blockRows(s *Scratch) {
 	layout := p.kind.Layout()
 	inputs := p.in.blocks(formOf(layout))
-	sums := s.take(p.tokens.End - p.tokens.Start)
+	sums := s.take(p.tokens.Len())
 	var weights quant.Block
 	for row := p.rows.Start; row < p.rows.End; row++ {
 		clear(sums)
@@ -33,7 +33,7 @@ func (p *product) blockRows(s *Scratch) {
 			}
 		}
 		for t, sum := range sums {
-			p.dst[(p.tokens.Start+t)*p.stride+row] = sum
+			p.at(p.tokens.Start+t, row)[0] = sum
 		}
 	}
 }
@@ -64,7 +64,7 @@ func (p *product) blockPanels(s *Scratch) {
 		a.inputs, a.tokens = &inputs[token], min(TokenGrain, p.tokens.End-token)
 		for row := p.rows.Start; row < p.rows.End; row += p.lanes {
 			a.weights = &p.panel(row)[0]
-			dst, rows := p.dst[token*p.stride+row:], p.rows.End-row
+			dst, rows := p.at(token, row), p.rows.End-row
 			if rows >= p.lanes {
 				a.dst, a.dstPitch = &dst[0], 4*p.stride
 				call(active.panel[p.kind], unsafe.Pointer(&a))

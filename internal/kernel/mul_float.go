@@ -11,7 +11,7 @@ func (p *product) floatRows(s *Scratch) {
 		for token := p.tokens.Start; token < p.tokens.End; token++ {
 			var sums chains
 			p.extend(&sums, weights, token, 0)
-			p.dst[token*p.stride+row] = sums.total()
+			p.at(token, row)[0] = sums.total()
 		}
 	}
 }
@@ -33,8 +33,8 @@ const (
 
 // floatTiles computes floatRows with routines, a chunk of rows at a time.
 func (p *product) floatTiles(s *Scratch) {
-	sums := view[chains](s.take(maxTileTokens * chunkRows * 16))
-	tokenTiles := roundUp(p.tokens.End-p.tokens.Start, active.tileTokens) / active.tileTokens
+	sums := View[chains](s.take(2 * maxTileTokens * chunkRows * 16))
+	tokenTiles := roundUp(p.tokens.Len(), active.tileTokens) / active.tileTokens
 	for row := p.rows.Start; row < p.rows.End; row += chunkRows {
 		rows := min(chunkRows, p.rows.End-row)
 		// With one tile of tokens, memory sets the pace: read straight through and prefetch closely.
@@ -49,7 +49,7 @@ func (p *product) floatTiles(s *Scratch) {
 			a.aheadStep = uintptr(roundUp(active.tileRows*p.kind.RowBytes(tileStep)/active.tilePasses[width], tokenTiles) / tokenTiles)
 			p.sumChunk(&a, sums, row, rows, token, block)
 			for t := range width {
-				fold := elementArgs{dst: pointer(p.dst[(token+t)*p.stride+row:], rows), x: unsafe.Pointer(&sums[t*chunkRows]), count: rows}
+				fold := elementArgs{dst: pointer(p.at(token+t, row), rows), x: unsafe.Pointer(&sums[t*chunkRows]), count: rows}
 				call(active.fold, unsafe.Pointer(&fold))
 			}
 		}
@@ -69,11 +69,15 @@ func (p *product) sumChunk(a *tileArgs, sums []chains, row, rows, token, block i
 			call(tile, unsafe.Pointer(a))
 		}
 	}
-	// A row left over fills a tile by itself. In ascending order, each overwrites only the spare sums of the last.
+	// A row left over fills a tile by itself.
+	spare := sums[maxTileTokens*chunkRows:]
 	for r := tiled; r < rows; r++ {
-		a.sums, a.weights, a.inputs = &sums[r], &p.panel(row + r)[0], &x[0]
+		a.sums, a.weights, a.inputs = &spare[0], &p.panel(row + r)[0], &x[0]
 		a.pitch, a.tiles, a.steps, a.resume = 0, 1, stepped/tileStep, 0
 		call(tile, unsafe.Pointer(a))
+		for t := range width {
+			sums[t*chunkRows+r] = spare[t*chunkRows]
+		}
 	}
 	if stepped == p.columns {
 		return

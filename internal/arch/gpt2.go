@@ -1,0 +1,42 @@
+package arch
+
+func gpt2(c *config) *Spec {
+	require(c, "scale_attn_weights", true)
+	require(c, "scale_attn_by_inverse_layer_idx", false)
+	require(c, "add_cross_attention", false)
+	width, heads := c.size("n_embd", 768), c.size("n_head", 12)
+	if width%heads != 0 {
+		c.fail("n_head", "(%d) does not divide its width of %d", heads, width)
+	}
+	inner, epsilon := c.size("n_inner", 4*width), float32(c.positive("layer_norm_epsilon", 1e-5))
+	norm := func(name string) Norm { return Norm{Name: name, Epsilon: epsilon, Centered: true} }
+	linear := func(name string, rows, columns int) Linear {
+		return Linear{Name: name, Rows: rows, Columns: columns, Bias: Required, Transposed: !c.isGGUF()}
+	}
+
+	s := &Spec{Vocab: c.size("vocab_size", 50257), Context: c.size("n_positions", 1024), Width: width}
+	s.Prefixes = []string{"transformer.", ""}
+	s.Embedding = Linear{Name: c.tensor("wte", "token_embd"), Rows: s.Vocab, Columns: width}
+	s.Positions = Linear{Name: c.tensor("wpe", "position_embd"), Rows: s.Context, Columns: width}
+	s.FinalNorm = norm(c.tensor("ln_f", "output_norm"))
+	s.Head = c.head(s.Embedding, true)
+
+	for i := range c.count("n_layer", 12, maxLayers) {
+		name := c.layerNames("h", i)
+		qkv := linear(name("attn.c_attn", "attn_qkv"), 3*width, width).split(width, width, width)
+		s.Layers = append(s.Layers, Layer{
+			AttentionNorm: norm(name("ln_1", "attn_norm")),
+			Attention: Attention{
+				Query: qkv[0], Key: qkv[1], Value: qkv[2], Output: linear(name("attn.c_proj", "attn_output"), width, width),
+				Heads: heads, KVHeads: heads, HeadSize: width / heads, Scale: inverseRoot(width / heads),
+			},
+			MLPNorm: norm(name("ln_2", "ffn_norm")),
+			MLP: MLP{
+				Up:         linear(name("mlp.c_fc", "ffn_up"), inner, width),
+				Down:       linear(name("mlp.c_proj", "ffn_down"), width, inner),
+				Activation: c.activation("activation_function", "gelu_new"),
+			},
+		})
+	}
+	return s
+}

@@ -1,0 +1,36 @@
+package arch
+
+import "fmt"
+
+// tensor picks a tensor's name: transformers', or GGUF's.
+func (c *config) tensor(transformers, gguf string) string {
+	if c.isGGUF() {
+		return gguf
+	}
+	return transformers
+}
+
+// layerNames returns a function like tensor for one layer, given transformers' name for the list of layers.
+func (c *config) layerNames(list string, layer int) func(transformers, gguf string) string {
+	return func(transformers, gguf string) string {
+		return fmt.Sprintf("%s.%d.%s", c.tensor(list, "blk"), layer, c.tensor(transformers, gguf))
+	}
+}
+
+func (c *config) bias(name string) Presence {
+	switch {
+	case c.isGGUF():
+		return Optional
+	case c.flag(name, false):
+		return Required
+	}
+	return Absent
+}
+
+// head describes the output matrix.
+func (c *config) head(embedding Linear, tiedByDefault bool) Linear {
+	if !c.isGGUF() && c.flag("tie_word_embeddings", tiedByDefault) {
+		return Linear{}
+	}
+	return Linear{Name: c.tensor("lm_head", "output"), Rows: embedding.Rows, Columns: embedding.Columns, Optional: c.isGGUF()}
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/verbatim/verbatim/internal/quant"
+)
+
+// x86 emits AVX2 with 8 lanes or AVX-512 with 16.
+type x86 struct {
+	assembler
+	vnni bool
+}
+
+var x86Regs = []reg{"AX", "BX", "CX", "DX", "SI", "R8", "R9", "R10", "R11", "R12", "R13", "R14", "R15"}
+
+func newAVX2() *x86 {
+	return &x86{assembler: assembler{target: target{
+		name: "avx2", lanes: 8, vectors: 16, args: "DI", regs: x86Regs,
+		panelVectors: 1, tileRows: 3, tileTokens: 4, queries: 3,
+	}}}
+}
+
+func newAVX512() *x86 {
+	return &x86{assembler: assembler{target: target{
+		name: "avx512", lanes: 16, vectors: 32, args: "DI", regs: x86Regs,
+		panelVectors: 1, tileRows: 4, tileTokens: 6, queries: 4,
+	}}}
+}
+
+func (m *x86) withVNNI(name string) *x86 {
+	m.name, m.vnni = name, true
+	return m
+}
+
+func (m *x86) wide() bool { return m.lanes == 16 }
+
+// sized names the low lanes of a vector register.
+func sized(v vec, lanes int) string {
+	return fmt.Sprintf("%c%d", "XXXYZ"[bits.Len(uint(lanes))-1], v)
+}
+
+// do emits an instruction whose operands come in Intel's order, destination first.
+func (m *x86) do(instruction string, operands ...any) {
+	texts := make([]string, len(operands))
+	for i, o := range operands {
+		text := fmt.Sprint(o)
+		switch o := o.(type) {
+		case vec:
+			text = sized(o, m.lanes)
+		case int:
+			text = immediate(o)
+		}
+		texts[len(texts)-1-i] = text
+	}
+	m.emit(instruction, texts...)
+}
+
+func (m *x86) loadReg(dst reg, src mem)    { m.do("MOVQ", dst, src) }
+func (m *x86) setReg(dst reg, value int)   { m.do("MOVQ", dst, value) }
+func (m *x86) copyReg(dst, src reg)        { m.do("MOVQ", dst, src) }
+func (m *x86) addConst(dst reg, value int) { m.do("ADDQ", dst, value) }
+func (m *x86) addMem(dst reg, src mem)     { m.do("ADDQ", dst, src) }
+func (m *x86) callReg(target reg)          { m.do("CALL", target) }
+func (m *x86) prefetch(src mem)            { m.do("PREFETCHT0", src) }
+
+func (m *x86) countDown(counter reg, label string) {
+	m.do("SUBQ", counter, 1)
+	m.emit("JNZ", label)
+}
+
+func (m *x86) jumpIfEqual(r reg, value int, label string) {
+	m.emit("CMPQ", r.String(), immediate(value))
+	m.emit("JEQ", label)
+}
+
+func (m *x86) constant(pattern ...uint32) mem {
+	return mem{base: "SB", offset: m.constantOffset(pattern), field: "constants<>"}
+}
+
+func (m *x86) load(dst vec, src mem, kind quant.Type) {
+	switch kind {
+	case quant.F16:
+		m.do("VCVTPH2PS", dst, src)
+	case quant.BF16:
+		m.loadUint16(dst, src)
+		m.shiftBy(left, dst, dst, 16)
+	default:
+		m.do("VMOVUPS", dst, src)
+	}
+}
+
+func (m *x86) loadUint16(dst vec, src mem)  { m.do("VPMOVZXWD", dst, src) }
+func (m *x86) broadcast(dst vec, src mem)   { m.do("VBROADCASTSS", dst, src) }
+func (m *x86) store(dst mem, src vec)       { m.do("VMOVUPS", dst, src) }
+func (m *x86) storeHalves(dst mem, src vec) { m.do("VCVTPS2PH", dst, src, 0) }
+func (m *x86) storeFirst(dst mem, src vec)  { m.do("VMOVSS", dst, sized(src, 1)) }
+
+func (m *x86) storeBytes(dst mem, src []vec) {
+	if m.wide() {
+		m.do("VPMOVDB", dst, src[0])
+		return
+	}
+	low, high := sized(src[0], 4), sized(src[1], 4)
+	m.do("VPACKSSDW", src[0], src[0], src[1])
+	m.do("VEXTRACTI128", high, src[0], 1)
+	m.do("VPACKSSWB", low, low, high)
+	m.do("VPSHUFD", low, low, 0b11_01_10_00) // packing works within each half of a vector
+	m.do("VMOVUPS", dst, low)
+}
+
+var x86Binary = [...]string{
+	addFloat: "VADDPS", subFloat: "VSUBPS", mulFloat: "VMULPS", divFloat: "VDIVPS", maxFloat: "VMAXPS", minFloat: "VMINPS",
+	and: "VANDPS", andNot: "VANDNPS", or: "VORPS", xor: "VXORPS",
+	addInt: "VPADDD", subInt: "VPSUBD", maxInt: "VPMAXSD", lookUp: "VPSHUFB",
+}
+
+func (m *x86) apply(op binary, dst, a vec, b operand) { m.do(x86Binary[op], dst, a, b) }
+
+func (m *x86) shiftBy(kind shiftKind, dst, src vec, bits int) {
+	m.do([...]string{left: "VPSLLD", right: "VPSRLD", rightSigned: "VPSRAD"}[kind], dst, src, bits)
+}
+
+func (m *x86) fma(sum, a vec, b operand)   { m.do("VFMADD231PS", sum, a, b) }
+func (m *x86) horner(p, x vec, addend mem) { m.do("VFMADD213PS", p, x, addend) }
+func (m *x86) toFloat(v vec)               { m.do("VCVTDQ2PS", v, v) }
+func (m *x86) toInt(v vec)                 { m.do("VCVTPS2DQ", v, v) }
+func (m *x86) spreadFirst(v vec)           { m.do("VBROADCASTSS", v, sized(v, 1)) }
+
+func (m *x86) upperHalf(dst, src vec, lanes int) {
+	switch {
+	case lanes == 16:
+		m.do("VEXTRACTF32X8", sized(dst, 8), src, 1)
+	case lanes == 8 && m.wide():
+		m.do("VEXTRACTF32X4", sized(dst, 4), src, 1)
+	case lanes == 8:
+		m.do("VEXTRACTF128", sized(dst, 4), src, 1)
+	default:
+		m.do("VPSRLDQ", sized(dst, 4), sized(src, 4), 2*lanes)
+	}
+}

@@ -1,0 +1,96 @@
+package kernel
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// with runs f on one instruction set.
+func with[T any](set *instructionSet, f func() T) T {
+	previous := active
+	active = set
+	defer func() { active = previous }()
+	return f()
+}
+
+// sameOnEverySet checks that each set of this CPU gives the portable bits for seeded random cases.
+func sameOnEverySet(t *testing.T, cases int, compute func(t *testing.T, rng *rand.Rand) []float32) {
+	t.Helper()
+	run := func(t *testing.T, set *instructionSet, seed int) []uint32 {
+		return bitsOf(with(set, func() []float32 { return compute(t, rand.New(rand.NewPCG(uint64(seed), 0))) }))
+	}
+	want := make([][]uint32, cases)
+	for seed := range want {
+		want[seed] = run(t, &portable, seed)
+	}
+	for _, set := range vectorSets() {
+		if !set.supported {
+			continue
+		}
+		t.Run(set.name, func(t *testing.T) {
+			for seed := range want {
+				require.Equal(t, want[seed], run(t, set, seed), "seed %d", seed)
+			}
+		})
+	}
+}
+
+// bitsOf gives all NaNs one pattern: CPUs differ in theirs, and any of them fails a sequence.
+func bitsOf(x []float32) []uint32 {
+	bits := make([]uint32, len(x))
+	for i, v := range x {
+		bits[i] = math.Float32bits(v)
+		if math.IsNaN(float64(v)) {
+			bits[i] = 0x7fc00000
+		}
+	}
+	return bits
+}
+
+var (
+	finiteExtremes = []float32{0, float32(math.Copysign(0, -1)), 1e-45, -1e-39, 0x1p-100, 0x1.fffffep-101, 65504, 65520, -1e5, 6e-8, 2.9e-8, 80, -80.00001, 1e18, -3e38}
+	nonFinite      = []float32{float32(math.NaN()), -float32(math.NaN()), float32(math.Inf(1)), float32(math.Inf(-1))}
+)
+
+// randomFloats returns values of one magnitude before a guard page, now and then with extreme ones.
+func randomFloats(t *testing.T, rng *rand.Rand, n int) []float32 {
+	x := View[float32](guarded(t, 4*n))
+	magnitude := []float32{1, 1, 1, 1, 30, 1e-3, 1e-31, 1e-40}[rng.IntN(8)]
+	for i := range x {
+		x[i] = float32(rng.NormFloat64()) * magnitude
+	}
+	switch rng.IntN(12) {
+	case 0:
+		x[rng.IntN(n)] = nonFinite[rng.IntN(len(nonFinite))]
+	case 1, 2, 3:
+		for range 1 + n/8 {
+			x[rng.IntN(n)] = finiteExtremes[rng.IntN(len(finiteExtremes))]
+		}
+	}
+	return x
+}
+
+func TestChoose(t *testing.T) {
+	sets := []*instructionSet{
+		{name: "wide-extra", family: "wide"},
+		{name: "new", family: "new", supported: true, unproven: true},
+		{name: "narrow-extra", family: "narrow", supported: true},
+		{name: "narrow-base", family: "narrow", supported: true},
+		&portable,
+	}
+	for request, want := range map[string]string{
+		"": "narrow-extra", "narrow": "narrow-extra", "Narrow-Base": "narrow-base", "new": "new", "portable": "portable",
+	} {
+		set, err := choose(sets, request)
+		require.NoError(t, err)
+		assert.Equal(t, want, set.name, "request %q", request)
+	}
+	for _, request := range []string{"wide", "nonsense"} {
+		_, err := choose(sets, request)
+		assert.ErrorContains(t, err, "one of: new, narrow, portable")
+	}
+}

@@ -1,0 +1,147 @@
+package kernel
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/verbatim/verbatim/internal/quant"
+)
+
+var allTypes = slices.Concat(quant.FloatTypes, quant.BlockTypes())
+
+// randomRows returns finite weights as a file would hold them. Some rows have all codes at an extreme.
+func randomRows(rng *rand.Rand, kind quant.Type, rows, columns int) []byte {
+	data := make([]byte, rows*kind.RowBytes(columns))
+	for row := range slices.Chunk(data, kind.RowBytes(columns)) {
+		extreme := rng.IntN(12)
+		for block := range slices.Chunk(row, kind.BlockBytes()) {
+			value := float32(rng.NormFloat64())
+			switch kind {
+			case quant.F32:
+				binary.LittleEndian.PutUint32(block, math.Float32bits(value))
+			case quant.BF16:
+				binary.LittleEndian.PutUint16(block, uint16(math.Float32bits(value)>>16))
+			case quant.F16:
+				binary.LittleEndian.PutUint16(block, quant.ToHalf(value/float32(int(1)<<(2*extreme))))
+			default:
+				for i := range block {
+					block[i] = []byte{0x00, 0x7f, 0x80, 0xff, byte(rng.Uint32())}[min(extreme, 4)]
+				}
+				for _, at := range kind.Layout().Halves {
+					binary.LittleEndian.PutUint16(block[at:], quant.ToHalf(float32(rng.NormFloat64())/64))
+				}
+			}
+		}
+	}
+	return data
+}
+
+func packedMatrix(memory func(int) []byte, kind quant.Type, rows, columns int, src []byte) *Matrix {
+	m := NewMatrix(kind, rows, columns, memory(MatrixBytes(kind, rows, columns)))
+	for row := range rows {
+		m.SetRow(row, src[row*m.RowBytes():])
+	}
+	return m
+}
+
+func multiplyInPieces(m *Matrix, dst []float32, x [][]float32) {
+	var in Input
+	var s Scratch
+	in.Reset(len(x), m)
+	for token := range x {
+		in.Set(token, x[token])
+	}
+	for row := 0; row < m.rows; row += RowGrain {
+		m.Mul(dst[row:], m.rows, &in, Range{row, min(row+RowGrain, m.rows)}, Range{0, len(x)}, &s)
+	}
+}
+
+func TestProductsEqualTheDefinition(t *testing.T) {
+	for _, kind := range allTypes {
+		t.Run(kind.String(), func(t *testing.T) {
+			sameOnEverySet(t, 24, func(t *testing.T, rng *rand.Rand) []float32 {
+				rows, tokens, columns := 1+rng.IntN(60), 1+rng.IntN(14), 1+rng.IntN(140)
+				switch rng.IntN(8) {
+				case 0:
+					rows, tokens = 1+rng.IntN(9), TokenGrain+rng.IntN(8)
+				case 1:
+					rows, columns = 1+rng.IntN(9), blockSize+rng.IntN(100)
+				}
+				columns = roundUp(columns, kind.BlockWeights())
+				m := packedMatrix(func(n int) []byte { return guarded(t, n) }, kind, rows, columns, randomRows(rng, kind, rows, columns))
+				x := make([][]float32, tokens)
+				for token := range x {
+					x[token] = randomFloats(t, rng, columns)
+					if rng.IntN(4) == 0 { // every code at 127 or -127, where sums come nearest to overflow
+						fill(x[token], float32(rng.NormFloat64()))
+					}
+				}
+				dst := View[float32](guarded(t, 4*rows*tokens))
+				multiplyInPieces(m, dst, x)
+				return dst
+			})
+		})
+	}
+}
+
+func TestProductsAgreeWithFloat64(t *testing.T) {
+	const rows, columns = 19, 512
+	rng := rand.New(rand.NewPCG(5, 6))
+	for _, kind := range allTypes {
+		// Whole numbers, with 127 in each block, lose nothing when they are quantised.
+		x := make([]float32, columns)
+		for i := range x {
+			x[i] = float32(rng.IntN(255) - 127)
+			x[i&^31] = 127
+		}
+		src := randomRows(rng, kind, rows, columns)
+		m := packedMatrix(func(n int) []byte { return make([]byte, n) }, kind, rows, columns, src)
+		got, weights, stored := make([]float32, rows), make([]float32, columns), make([]float32, columns)
+		multiplyInPieces(m, got, [][]float32{x})
+		for row := range rows {
+			kind.Dequantize(weights, src[row*m.RowBytes():])
+			m.Row(stored, row, new(Scratch))
+			require.Equal(t, weights, stored, "%s row %d", kind, row)
+			var want, magnitude float64
+			for i, w := range weights {
+				want += float64(w) * float64(x[i])
+				magnitude += math.Abs(float64(w) * float64(x[i]))
+			}
+			require.InDelta(t, want, got[row], 1e-6*magnitude, "%s row %d", kind, row)
+		}
+	}
+}
+
+// BenchmarkMul reports one thread's rate on weights that fit the last-level cache.
+func BenchmarkMul(b *testing.B) {
+	const rows, columns = 960, 1024
+	rng := rand.New(rand.NewPCG(7, 8))
+	for _, kind := range allTypes {
+		m := packedMatrix(func(n int) []byte { return Resize([]byte(nil), n) }, kind, rows, columns, randomRows(rng, kind, rows, columns))
+		x := make([]float32, columns)
+		for i := range x {
+			x[i] = float32(rng.NormFloat64())
+		}
+		for _, tokens := range []int{1, 16, 192} {
+			b.Run(fmt.Sprintf("%s/%d", kind, tokens), func(b *testing.B) {
+				dst, inputs := make([]float32, rows*tokens), slices.Repeat([][]float32{x}, tokens)
+				var in Input
+				var s Scratch
+				in.Reset(tokens, m)
+				for token, x := range inputs {
+					in.Set(token, x)
+				}
+				for b.Loop() {
+					m.Mul(dst, rows, &in, Range{0, rows}, Range{0, tokens}, &s)
+				}
+				b.ReportMetric(float64(b.N*rows*columns*tokens)/float64(b.Elapsed().Nanoseconds()), "GMAC/s")
+			})
+		}
+	}
+}

@@ -1,0 +1,112 @@
+// Package nn is the forward pass.
+package nn
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/verbatim/verbatim/internal/arch"
+	"github.com/verbatim/verbatim/internal/kernel"
+	"github.com/verbatim/verbatim/internal/mem"
+	"github.com/verbatim/verbatim/internal/pool"
+	"github.com/verbatim/verbatim/internal/quant"
+	"github.com/verbatim/verbatim/internal/weights"
+)
+
+// PageTokens is the number of positions in a page of keys and values.
+const PageTokens = kernel.PageTokens
+
+// Config says how to load a model.
+type Config struct {
+	Threads  int    // 0 is one for each physical core
+	Quantize string // "", "q8_0" or "q4_0"
+	KVType   string // "f16" (or "") or "f32"
+}
+
+// Model is a loaded model. It runs one forward pass at a time.
+type Model struct {
+	embedding, positions, head *linear
+	layers                     []layer
+	finalNorm                  norm
+	ropes                      []*rope
+
+	pageBytes int
+	packed    []byte
+	pass      pass
+}
+
+type layer struct {
+	attentionNorm, mlpNorm norm
+	attention              attention
+	mlp                    mlp
+}
+
+// Load prepares the weights. The tensors must stay open for as long as the model is.
+func Load(spec *arch.Spec, tensors *weights.Set, cfg Config) (*Model, error) {
+	if _, err := kernel.ISA(); err != nil {
+		return nil, err
+	}
+	m, l := assemble(spec, tensors, cfg)
+	if l.err != nil {
+		return nil, l.err
+	}
+	m.pass.start(spec.Width, cmp.Or(cfg.Threads, pool.DefaultThreads()))
+	var err error
+	if m.packed, err = pack(l.toPack, m.pass.pool); err != nil {
+		m.Close()
+		return nil, fmt.Errorf("loading the weights: %w", err)
+	}
+	return m, nil
+}
+
+// Memory returns what Load would need for the weights, and the size of a page.
+func Memory(spec *arch.Spec, tensors *weights.Set, cfg Config) (weightBytes, pageBytes int64) {
+	m, l := assemble(spec, tensors, cfg)
+	return l.resident, int64(m.pageBytes)
+}
+
+// assemble builds a model whose packed matrices are still to be filled.
+func assemble(spec *arch.Spec, tensors *weights.Set, cfg Config) (*Model, *loader) {
+	quantize, quantizeKnown := map[string]quant.Type{"": quant.F32, "q8_0": quant.Q8_0, "q4_0": quant.Q4_0}[cfg.Quantize]
+	kvType, kvKnown := map[string]quant.Type{"": quant.F16, "f16": quant.F16, "f32": quant.F32}[cfg.KVType]
+	l := newLoader(spec, tensors, quantize)
+	if !quantizeKnown {
+		l.fail("cannot quantise to %q: use q8_0 or q4_0", cfg.Quantize)
+	}
+	if !kvKnown {
+		l.fail("unknown cache type %q: use f16 or f32", cfg.KVType)
+	}
+
+	m := &Model{positions: l.table(spec.Positions), finalNorm: l.norm(spec.FinalNorm, spec.Width)}
+	for _, s := range spec.Layers {
+		a := l.attention(s.Attention, kernel.Head{Type: kvType, Size: s.Attention.HeadSize, Offset: m.pageBytes})
+		m.pageBytes += a.KVHeads * a.firstHead.Bytes()
+		m.layers = append(m.layers, layer{
+			attentionNorm: l.norm(s.AttentionNorm, spec.Width), attention: a,
+			mlpNorm: l.norm(s.MLPNorm, spec.Width), mlp: l.mlp(s.MLP),
+		})
+	}
+	m.embedding, m.head = l.ends(spec)
+	for _, r := range l.ropes {
+		m.ropes = append(m.ropes, r)
+	}
+	if spec.Exhaustive {
+		l.checkAllUsed()
+	}
+	return m, l
+}
+
+// PageBytes returns the size of a page: the keys and values of PageTokens positions in all layers.
+func (m *Model) PageBytes() int { return m.pageBytes }
+
+// Threads returns the number of threads that a pass runs on.
+func (m *Model) Threads() int { return m.pass.pool.Threads() }
+
+// Close ends the threads and frees the packed weights.
+func (m *Model) Close() {
+	m.pass.pool.Close()
+	if m.packed != nil {
+		mem.Free(m.packed)
+		m.packed = nil
+	}
+}

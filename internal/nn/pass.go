@@ -1,0 +1,102 @@
+package nn
+
+import (
+	"github.com/verbatim/verbatim/internal/kernel"
+	"github.com/verbatim/verbatim/internal/pool"
+)
+
+// pass is the state of a forward pass. All of it is reused, jobs included, so a step allocates nothing.
+type pass struct {
+	pool    *pool.Pool
+	workers []worker
+
+	spans []Span
+	rows  []row
+
+	residual, qkv, hidden activations
+	input                 kernel.Input // what the next product multiplies
+	inputRows             int
+	matrices              []*kernel.Matrix
+
+	jobs struct {
+		input     inputJob
+		product   productJob
+		cache     cacheJob
+		attention attentionJob
+		delivery  deliveryJob
+	}
+}
+
+// row is one token of one sequence.
+type row struct {
+	span, position, token int
+	logits                int // its place among the span's rows that want logits; negative if it wants none
+}
+
+type worker struct {
+	scratch kernel.Scratch
+	floats  []float32
+	_       [128]byte // keeps workers off each other's cache lines
+}
+
+func (w *worker) buffer(n int) []float32 {
+	w.floats = kernel.Resize(w.floats, n)
+	return w.floats
+}
+
+// activations holds a vector for each row.
+type activations struct {
+	data  []float32
+	width int
+}
+
+func (a *activations) resize(rows, width int) {
+	a.data, a.width = kernel.Resize(a.data, rows*width), width
+}
+
+func (a *activations) row(i int) []float32 { return a.data[i*a.width:][:a.width] }
+
+func (p *pass) start(width, threads int) {
+	p.pool, p.workers, p.residual.width = pool.New(threads), make([]worker, threads), width
+}
+
+func (p *pass) begin(spans []Span) {
+	p.spans, p.rows = spans, p.rows[:0]
+	for s, span := range spans {
+		for i, token := range span.Tokens {
+			p.rows = append(p.rows, row{s, span.Start + i, token, i - len(span.Tokens) + span.Logits})
+		}
+	}
+	p.residual.resize(len(p.rows), p.residual.width)
+}
+
+func (p *pass) allRows() kernel.Range { return kernel.Range{End: len(p.rows)} }
+
+// keepRowsThatWantLogits drops the other rows, which have no more to give once the last layer has their
+// keys and values. It reports whether any row is left.
+func (p *pass) keepRowsThatWantLogits() bool {
+	kept := 0
+	for i, r := range p.rows {
+		if r.logits >= 0 {
+			p.rows[kept] = r
+			copy(p.residual.row(kept), p.residual.row(i))
+			copy(p.qkv.row(kept), p.qkv.row(i))
+			kept++
+		}
+	}
+	p.rows = p.rows[:kept]
+	return kept > 0
+}
+
+// runs cuts some rows into runs of one span and at most limit rows, reusing a slice.
+func (p *pass) runs(reuse []kernel.Range, rows kernel.Range, limit int) []kernel.Range {
+	runs := reuse[:0]
+	for i := rows.Start; i < rows.End; i++ {
+		if last := len(runs) - 1; last >= 0 && p.rows[i].span == p.rows[i-1].span && runs[last].Len() < limit {
+			runs[last].End++
+		} else {
+			runs = append(runs, kernel.Range{Start: i, End: i + 1})
+		}
+	}
+	return runs
+}
