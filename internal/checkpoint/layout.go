@@ -1,0 +1,143 @@
+package checkpoint
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/verbatim/verbatim/internal/weights"
+)
+
+// The files of a model folder.
+const (
+	ConfigFile           = "config.json"
+	TokenizerFile        = "tokenizer.json"
+	TokenizerConfigFile  = "tokenizer_config.json"
+	GenerationConfigFile = "generation_config.json"
+	specialTokensFile    = "special_tokens_map.json"
+	templateFile         = "chat_template.jinja"
+	weightsFile          = "model.safetensors"
+	indexFile            = "model.safetensors.index.json"
+)
+
+// OptionalFiles are the settings that a folder may lack.
+var OptionalFiles = []string{TokenizerConfigFile, GenerationConfigFile, specialTokensFile, templateFile}
+
+// MaxSettingsBytes limits each file but the weights. The largest tokenizers are about 35 MB.
+const MaxSettingsBytes = 256 << 20
+
+// SettingsFiles picks, among a folder's names, the files that Open reads other than the weights.
+// ConfigFile is first. If the names cannot make a model, the error says what to do.
+func SettingsFiles(names []string) ([]string, error) {
+	has := func(name string) bool { return slices.Contains(names, name) }
+	files := []string{ConfigFile, TokenizerFile}
+	switch {
+	case !has(weightsFile) && !has(indexFile):
+		return nil, noWeights(names)
+	case !has(ConfigFile):
+		return nil, errors.New("there is no config.json beside the weights; copy it from the model's repository")
+	case !has(TokenizerFile):
+		return nil, errors.New("there is no tokenizer.json; copy it from the base model, or write it with transformers: " +
+			"AutoTokenizer.from_pretrained(MODEL).save_pretrained(FOLDER)")
+	case !has(weightsFile):
+		files = append(files, indexFile)
+	}
+	for _, name := range OptionalFiles {
+		if has(name) {
+			files = append(files, name)
+		}
+	}
+	return files, nil
+}
+
+func noWeights(names []string) error {
+	find := func(extensions ...string) string {
+		for _, name := range names {
+			if slices.Contains(extensions, strings.ToLower(filepath.Ext(name))) && name != "training_args.bin" {
+				return name
+			}
+		}
+		return ""
+	}
+	if slices.Contains(names, "adapter_config.json") {
+		return errors.New("this is a LoRA adapter; merge it into its base model and save that")
+	}
+	if name := find(".gguf"); name != "" {
+		return fmt.Errorf("there is no model.safetensors; to use a GGUF file such as %q, name the file itself", name)
+	}
+	if name := find(".safetensors"); name != "" {
+		return fmt.Errorf("there is %q but no %s or %s; rename the file, or add the index of its shards", name, weightsFile, indexFile)
+	}
+	if name := find(".bin", ".pt", ".pth"); name != "" {
+		return fmt.Errorf("the weights (%q) are not safetensors; convert them with transformers: "+
+			"AutoModelForCausalLM.from_pretrained(MODEL).save_pretrained(FOLDER)", name)
+	}
+	return errors.New("there is no model.safetensors; name a model folder or a .gguf file")
+}
+
+// WeightFiles names the safetensors files of a folder that holds the given SettingsFiles.
+func WeightFiles(folder string, settings []string) ([]string, error) {
+	if !slices.Contains(settings, indexFile) {
+		return []string{weightsFile}, nil
+	}
+	var index struct {
+		WeightMap map[string]string `json:"weight_map"`
+	}
+	path := filepath.Join(folder, indexFile)
+	if err := readJSON(path, &index); err != nil {
+		return nil, err
+	}
+	shards := slices.Compact(slices.Sorted(maps.Values(index.WeightMap)))
+	if len(shards) == 0 {
+		return nil, fmt.Errorf("%s: weight_map names no files; download it again", path)
+	}
+	for _, name := range shards {
+		if !filepath.IsLocal(name) || strings.ContainsAny(name, "/\\\n") {
+			return nil, fmt.Errorf("%s: the shard %q is not a file of the same folder", path, name)
+		}
+	}
+	return shards, nil
+}
+
+// readText reads a settings file. Its errors leave the path for the caller to add.
+func readText(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err == nil && (!info.Mode().IsRegular() || info.Size() > MaxSettingsBytes) {
+		return nil, fmt.Errorf("not a regular file of at most %d MiB", MaxSettingsBytes>>20)
+	}
+	data, err := os.ReadFile(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, pathErr.Err
+	}
+	if bytes.HasPrefix(data, []byte(weights.LFSPointer)) {
+		return nil, errors.New("it is a Git LFS pointer; run `git lfs pull` in its folder")
+	}
+	return bytes.TrimPrefix(data, []byte("\uFEFF")), err
+}
+
+// readJSON decodes a settings file, and leaves value alone if there is no such file.
+func readJSON(path string, value any) error {
+	data, err := readText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	err = json.Unmarshal(data, value)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		field := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
+		return fmt.Errorf("%s: %s cannot be this %s; correct it", path, field, wrong.Value)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: not a JSON object (%w); correct it or download it again", path, err)
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package modelio
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/verbatim/verbatim/internal/checkpoint"
+	"github.com/verbatim/verbatim/internal/hub"
+	"github.com/verbatim/verbatim/internal/weights"
+)
+
+// download brings the files that Open needs, and no others, into the cache. All that can rule a model out is
+// read before its weights. The revision moves last, so an interrupted refresh leaves the old commit in use.
+func download(ctx context.Context, s *hub.Snapshot, ref hub.Ref, recheck bool) (string, error) {
+	d := downloader{s, recheck}
+	if ref.Variant == "" {
+		if err := d.folder(ctx, ref); err != nil {
+			return "", err
+		}
+		return s.Path(""), s.Record(ref.Revision, checkpoint.OptionalFiles)
+	}
+	parts, err := hub.PickGGUF(s.Files, ref.Variant)
+	if err != nil {
+		return "", err
+	}
+	checkHeader := func(file *hub.File) error { return d.checkGGUF(ctx, file, file.Name == parts[0]) }
+	if err := d.get(ctx, parts, checkHeader); err != nil {
+		return "", err
+	}
+	return s.Path(parts[0]), s.Record(ref.Revision, nil)
+}
+
+type downloader struct {
+	*hub.Snapshot
+	recheck bool // compare cached files with their checksums
+}
+
+func (d downloader) folder(ctx context.Context, ref hub.Ref) error {
+	settings, err := checkpoint.SettingsFiles(d.Files)
+	if variants := hub.Variants(d.Files); err != nil && len(variants) > 0 {
+		return fmt.Errorf("the repository holds GGUF files; name one as %s:TYPE, with a type from %s", ref.Repo, hub.Listing(variants))
+	}
+	if err != nil {
+		return err
+	}
+	for _, name := range settings {
+		if err := d.get(ctx, []string{name}, checkSettingsSize); err != nil {
+			return err
+		}
+		if err := checkpoint.CheckSettings(d.Path(""), name); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	shards, err := checkpoint.WeightFiles(d.Path(""), settings)
+	if err != nil {
+		return err
+	}
+	return d.get(ctx, shards, func(*hub.File) error { return nil })
+}
+
+// get downloads the files that the cache lacks, once check has passed them all.
+func (d downloader) get(ctx context.Context, names []string, check func(*hub.File) error) error {
+	var files []*hub.File
+	for _, name := range names {
+		if d.Has(name) && !d.recheck {
+			continue
+		}
+		file, err := d.Describe(ctx, name)
+		if err == nil {
+			err = check(file)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		files = append(files, file)
+	}
+	for _, file := range files {
+		if err := file.Download(ctx); err != nil {
+			return fmt.Errorf("%s: %w", file.Name, err)
+		}
+	}
+	return nil
+}
+
+func checkSettingsSize(file *hub.File) error {
+	if file.Size > checkpoint.MaxSettingsBytes {
+		return fmt.Errorf("%d bytes is over the limit of %d MiB for a settings file", file.Size, checkpoint.MaxSettingsBytes>>20)
+	}
+	return nil
+}
+
+// checkGGUF reads a file's header from the hub. Each part names its weight types; the first describes the model.
+func (d downloader) checkGGUF(ctx context.Context, file *hub.File, first bool) error {
+	if d.Has(file.Name) {
+		return nil
+	}
+	return file.Peek(ctx, func(r io.Reader) error {
+		meta, err := weights.ReadGGUFHeader(r, file.Size)
+		if err != nil || !first {
+			return err
+		}
+		return checkpoint.CheckGGUF(meta)
+	})
+}

@@ -1,0 +1,76 @@
+package modelio
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/verbatim/verbatim/internal/nn"
+	"github.com/verbatim/verbatim/internal/weights"
+)
+
+// Info describes a model.
+type Info struct {
+	Family       string // such as "llama"
+	Format       string // "safetensors" or "gguf"
+	Parameters   int64
+	FileBytes    int64 // of all the files that are used
+	Layers       int
+	Context      int // the longest sequence, in tokens
+	Vocabulary   int
+	WeightTypes  []WeightType // the one with most parameters first
+	ChatTemplate string       // Jinja source; "" if the model has none
+
+	// The bytes of memory that a run needs with the weights as stored and the default cache type.
+	WeightMemory        int64
+	CacheMemoryPerToken int64
+}
+
+// WeightType is the share of a model that is stored in one type.
+type WeightType struct {
+	Name       string // such as "BF16" or "Q4_K"
+	Tensors    int
+	Parameters int64
+}
+
+// Info describes the model without reading its weights.
+func (m *Model) Info() Info {
+	c := m.checkpoint()
+	spec, tensors := c.Spec(), c.Weights()
+	weightBytes, pageBytes := nn.Memory(spec, tensors, nn.Config{})
+	info := Info{
+		Family: spec.Family, Format: "safetensors", FileBytes: c.FileBytes(),
+		Layers: len(spec.Layers), Context: spec.Context, Vocabulary: spec.Vocab,
+		WeightTypes: weightTypes(tensors), ChatTemplate: c.ChatTemplate(),
+		WeightMemory: weightBytes, CacheMemoryPerToken: pageBytes / nn.PageTokens,
+	}
+	if tensors.Metadata() != nil {
+		info.Format = "gguf"
+	}
+	for _, t := range info.WeightTypes {
+		info.Parameters += t.Parameters
+	}
+	return info
+}
+
+// buffers end the names of tensors that are stored with the weights but are not learned.
+var buffers = []string{".attn.bias", ".attn.masked_bias", ".inv_freq", "rope_freqs.weight"}
+
+func weightTypes(tensors *weights.Set) (types []WeightType) {
+	for _, name := range tensors.Names() {
+		if slices.ContainsFunc(buffers, func(end string) bool { return strings.HasSuffix(name, end) }) {
+			continue
+		}
+		tensor, _ := tensors.Tensor(name)
+		i := slices.IndexFunc(types, func(t WeightType) bool { return t.Name == tensor.Type.String() })
+		if i < 0 {
+			i, types = len(types), append(types, WeightType{Name: tensor.Type.String()})
+		}
+		types[i].Tensors++
+		types[i].Parameters += int64(len(tensor.Data) / tensor.Type.BlockBytes() * tensor.Type.BlockWeights())
+	}
+	slices.SortFunc(types, func(a, b WeightType) int {
+		return cmp.Or(cmp.Compare(b.Parameters, a.Parameters), cmp.Compare(a.Name, b.Name))
+	})
+	return types
+}

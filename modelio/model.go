@@ -1,0 +1,30 @@
+// Package modelio finds, downloads and opens models: Hugging Face folders of safetensors, and GGUF files.
+package modelio
+
+import (
+	"github.com/verbatim/verbatim/internal/checkpoint"
+	"github.com/verbatim/verbatim/tokenizer"
+)
+
+// Model is an opened model. It is safe for concurrent use.
+type Model checkpoint.Checkpoint
+
+// Open opens a model folder, a GGUF file or any part of a split one. It reads the settings and maps the
+// weights without loading them. The files must not change while the model is open.
+func Open(path string) (*Model, error) {
+	c, err := checkpoint.Open(path)
+	return (*Model)(c), err
+}
+
+func (m *Model) checkpoint() *checkpoint.Checkpoint { return (*checkpoint.Checkpoint)(m) }
+
+// Tokenizer returns the model's tokenizer, which stays usable after Close.
+func (m *Model) Tokenizer() (*tokenizer.Tokenizer, error) { return m.checkpoint().Tokenizer() }
+
+// SHA256 identifies the model, in hexadecimal: a GGUF file's own hash, or the hash of a manifest of every
+// file that affects the output (see docs/downloads.md). Large files are read once, and their hashes are
+// kept in the user's cache folder until they change.
+func (m *Model) SHA256() (string, error) { return m.checkpoint().SHA256() }
+
+// Close unmaps the weights. Close any engine that uses the model first.
+func (m *Model) Close() error { return m.checkpoint().Close() }
