@@ -1,0 +1,135 @@
+package tokenizer
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Vocabulary holds the tokenizer.ggml values of a GGUF file.
+type Vocabulary struct {
+	Model  string // "gpt2", "llama" or "gemma4"
+	Pre    string // for "gpt2", the name of the rules that split text, such as "qwen2"
+	Tokens []string
+	Types  []int     // by id, GGUF's token types; may be empty
+	Scores []float32 // by id, for "llama"
+	Merges []string  // "left right", for the other models
+
+	BOS, EOS, Unknown              int   // ids, or -1 for none
+	AddBOS, AddEOS, AddSpacePrefix *bool // nil takes llama.cpp's default
+}
+
+// GGUF's token types that differ from a normal token here.
+const (
+	unknownType     = 2
+	controlType     = 3
+	userDefinedType = 4
+	unusedType      = 5
+)
+
+const spaceMark = "▁"
+
+// New makes the tokenizer of a GGUF file. A model or a Pre that this package does not implement
+// is an error that names it.
+func New(v Vocabulary) (*Tokenizer, error) {
+	t := &Tokenizer{
+		tokens: slices.Clone(v.Tokens),
+		kinds:  make([]kind, len(v.Tokens)),
+		ids:    make(map[string]int32, len(v.Tokens)),
+		added:  map[string]int32{},
+		model:  bpe{unknown: none, fuseUnknown: true},
+	}
+	for _, step := range []func(*Tokenizer) error{v.addRules, v.addTokens, v.addMerges} {
+		if err := step(t); err != nil {
+			return nil, fmt.Errorf("GGUF tokenizer: %w", err)
+		}
+	}
+	return t, nil
+}
+
+func (v *Vocabulary) addRules(t *Tokenizer) error {
+	addBOS := true
+	switch v.Model {
+	case "gpt2":
+		if v.Pre == "" || v.Pre == "default" {
+			return errors.New("the file does not say how to split text (tokenizer.ggml.pre); use a newer conversion of the model")
+		}
+		f, ok := families[v.Pre]
+		if !ok {
+			return fmt.Errorf("the pre-tokenizer %.80q is not supported", v.Pre)
+		}
+		if err := f.configure(t); err != nil {
+			return err
+		}
+		addBOS = f.addBOS
+	case "llama", "gemma4":
+		t.decoder = decoder{byteFallback: true, space: spaceMark, stripSpace: orDefault(v.AddSpacePrefix, v.Model == "llama")}
+		if t.decoder.stripSpace {
+			t.normalizers = append(t.normalizers, prepend(spaceMark))
+		}
+		t.normalizers = append(t.normalizers, replaceAll(" ", spaceMark))
+		if t.has(v.Unknown) {
+			t.model.unknown = int32(v.Unknown)
+		}
+	default:
+		return fmt.Errorf("the model %.80q is not supported, only gpt2, llama and gemma4", v.Model)
+	}
+	if max(v.BOS, v.EOS) >= len(v.Tokens) {
+		return fmt.Errorf("BOS or EOS is token %d, but there are %d tokens", max(v.BOS, v.EOS), len(v.Tokens))
+	}
+	if orDefault(v.AddBOS, addBOS) && t.has(v.BOS) {
+		t.prefix = []int{v.BOS}
+	}
+	if orDefault(v.AddEOS, false) && t.has(v.EOS) {
+		t.suffix = []int{v.EOS}
+	}
+	return nil
+}
+
+func (v *Vocabulary) addTokens(t *Tokenizer) error {
+	if len(v.Tokens) == 0 || len(v.Types) != 0 && len(v.Types) != len(v.Tokens) {
+		return fmt.Errorf("it has %d tokens and %d token types", len(v.Tokens), len(v.Types))
+	}
+	// Phi-3's markers swallow the white space after them, which GGUF has no way to say.
+	phi3 := v.Model == "llama" && slices.Contains(v.Tokens, "<|placeholder1|>")
+	for id, token := range v.Tokens {
+		tokenType := 0
+		if len(v.Types) > 0 {
+			tokenType = v.Types[id]
+		}
+		special := tokenType == controlType || tokenType == unknownType || id == v.BOS || id == v.EOS
+		if tokenType == unusedType && !special {
+			continue
+		}
+		t.ids[token] = int32(id)
+		if special || tokenType == userDefinedType {
+			strips := phi3 && token != "<unk>" && token != "<s>" && token != "<|endoftext|>"
+			if err := t.add(addedToken{ID: id, Content: token, Special: special, StripRight: strips}); err != nil {
+				return err
+			}
+		}
+	}
+	t.findByteTokens(true)
+	return nil
+}
+
+func (v *Vocabulary) addMerges(t *Tokenizer) error {
+	if v.Model == "llama" {
+		if len(v.Scores) != len(v.Tokens) {
+			return fmt.Errorf("it has %d tokens and %d scores", len(v.Tokens), len(v.Scores))
+		}
+		t.model.scores = slices.Clone(v.Scores)
+		return nil
+	}
+	t.model.merges = make(map[uint64]merge, len(v.Merges))
+	var pair []byte
+	for rank, line := range v.Merges {
+		left, right, _ := strings.Cut(line, " ")
+		pair = append(append(pair[:0], left...), right...)
+		if err := t.addMerge(rank, pair, len(left)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
