@@ -1,0 +1,61 @@
+package generate
+
+import "slices"
+
+// The values that a Config's zero fields stand for.
+const (
+	DefaultMaxBatchSize    = 32
+	DefaultPrefillChunk    = 256
+	DefaultCacheMemory     = 2 << 30
+	DefaultPromptCacheSize = 4 << 30
+)
+
+// Config sets up an Engine. The zero value is ready to use. Only Quantize and
+// KVType can change a bit of any result.
+type Config struct {
+	// Quantize is "q8_0" or "q4_0" to convert float weights as they load.
+	Quantize string
+	// KVType is how keys and values are kept: "f16", the default, or "f32".
+	KVType string
+
+	// Threads is chosen from the machine if 0.
+	Threads int
+	// MaxBatchSize is the most sequences that run in one step.
+	MaxBatchSize int
+	// PrefillChunk is the most prompt tokens that run in one step.
+	PrefillChunk int
+	// CacheMemory limits the bytes of keys and values, which are allocated as they
+	// are needed. If it is 0, a single sequence may go beyond the default.
+	CacheMemory int64
+	// NoPrefixCache has each request compute all of its prompt.
+	NoPrefixCache bool
+	// PromptCacheDir is a folder where long prompts are kept for later processes.
+	PromptCacheDir string
+	// PromptCacheSize limits the bytes in PromptCacheDir.
+	PromptCacheSize int64
+}
+
+// Check finds what is wrong with c whatever the model, as a [*sampling.Error].
+func (c Config) Check() error {
+	for _, count := range []struct {
+		field string
+		value int64
+	}{
+		{"threads", int64(c.Threads)},
+		{"max_batch_size", int64(c.MaxBatchSize)},
+		{"prefill_chunk", int64(c.PrefillChunk)},
+		{"cache_memory", c.CacheMemory},
+		{"prompt_cache_size", c.PromptCacheSize},
+	} {
+		if count.value < 0 {
+			return badSetting(count.field, "must be above 0, or 0 for the default, not %d", count.value)
+		}
+	}
+	if !slices.Contains([]string{"", "q8_0", "q4_0"}, c.Quantize) {
+		return badSetting("quantize", "must be q8_0 or q4_0, not %q", c.Quantize)
+	}
+	if !slices.Contains([]string{"", "f16", "f32"}, c.KVType) {
+		return badSetting("kv_type", "must be f16 or f32, not %q", c.KVType)
+	}
+	return nil
+}

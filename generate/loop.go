@@ -1,0 +1,152 @@
+package generate
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/verbatim/verbatim/internal/kv"
+	"github.com/verbatim/verbatim/internal/nn"
+	"github.com/verbatim/verbatim/internal/sched"
+)
+
+// loop is the state of an Engine's own goroutine. It never waits for a reader.
+type loop struct {
+	engine    *Engine
+	network   *nn.Model
+	cache     *kv.Cache
+	elastic   bool      // the cache's limit gives way to a sequence that needs more by itself
+	store     *kv.Store // nil without a folder
+	scheduler *sched.Scheduler
+	scored    recentScores
+	live      []*sequence
+	spans     []sched.Span
+	rows      []nn.Span
+	stats     Stats
+}
+
+func (l *loop) run() {
+	defer close(l.engine.stopped)
+	defer l.network.Close()
+	defer l.cache.Close()
+	for open := true; open; {
+		open = l.receive()
+		l.review(open)
+		l.deliver()
+		if l.step() {
+			l.deliver()
+			// The pool's workers may have every other processor, and readers should
+			// not have to wait for one of them to be preempted.
+			runtime.Gosched()
+		} else if open {
+			<-l.engine.awake
+		}
+	}
+}
+
+// receive queues the requests that have arrived, and reports whether more may.
+func (l *loop) receive() (open bool) {
+	e := l.engine
+	e.mu.Lock()
+	arrivals, closed := e.arrivals, e.closed
+	e.arrivals = nil
+	e.mu.Unlock()
+	for _, seq := range arrivals {
+		if seq.scores != nil && l.cache.Share {
+			l.scored.add(seq.scores)
+		}
+		l.scheduler.Add(&seq.Sequence)
+		l.live = append(l.live, seq)
+	}
+	return !closed
+}
+
+// review fails the sequences that cannot go on, and parks those that have to wait.
+func (l *loop) review(open bool) {
+	for _, seq := range l.live {
+		if l.elastic {
+			l.cache.MaxPages = max(l.cache.MaxPages, l.cache.Pages(len(seq.Tokens)+len(seq.Draft)))
+		}
+		switch pages := l.cache.Pages(len(seq.Tokens)); {
+		case !open:
+			seq.fail(ErrClosed)
+		case seq.ctx.Err() != nil:
+			seq.fail(seq.ctx.Err())
+		case pages > l.cache.MaxPages:
+			seq.fail(fmt.Errorf("%w: a sequence of %d tokens needs %d bytes of cache, which is more than its limit: raise the cache memory",
+				ErrOutOfMemory, len(seq.Tokens), int64(pages)*int64(l.cache.PageBytes)))
+		default:
+			seq.Parked = seq.awaitsScores() || len(seq.out) >= backlog
+		}
+	}
+}
+
+// step runs one forward pass, and reports whether any sequence could take part.
+func (l *loop) step() bool {
+	start := time.Now()
+	batch := l.scheduler.Admit()
+	if len(batch) == 0 {
+		return false
+	}
+	l.restorePrompts(batch)
+	var err error
+	if l.spans, err = l.scheduler.Plan(); err != nil {
+		for _, seq := range l.live {
+			seq.fail(fmt.Errorf("%w: the system has none for the cache (%w): lower the cache memory or the batch size", ErrOutOfMemory, err))
+		}
+		return true
+	}
+	l.rows = l.rows[:0]
+	for _, span := range l.spans {
+		l.rows = append(l.rows, nn.Span{Pages: span.Sequence.State.Pages(), Start: span.Start, Tokens: span.Tokens, Logits: span.Logits})
+	}
+	l.network.Forward(l.rows, l.use)
+	l.scheduler.Commit()
+	l.savePrompts()
+	l.count(time.Since(start))
+	return true
+}
+
+// use runs on the pool's workers, each span's rows in order.
+func (l *loop) use(index, row int, logits []float32) {
+	span := l.spans[index]
+	owner(span.Sequence).see(span.Start+len(span.Tokens)-span.Logits+row, logits)
+}
+
+func (l *loop) restorePrompts(batch []*sched.Sequence) {
+	for _, seq := range batch {
+		if l.store != nil && owner(seq).reached == 0 {
+			l.stats.DiskTokens += l.store.Restore(&seq.State, seq.Tokens[:seq.Wanted])
+		}
+	}
+}
+
+func (l *loop) savePrompts() {
+	for _, span := range l.spans {
+		seq := owner(span.Sequence)
+		if l.store != nil && seq.reached < seq.promptLength && seq.State.Len() >= seq.promptLength {
+			if err := l.store.Save(&seq.State, seq.Tokens[:seq.promptLength]); err != nil {
+				l.stats.PromptCacheError = err
+			}
+		}
+	}
+}
+
+// deliver frees what has ended and hands out what is new. It holds the lock
+// throughout, so that a reader never has a chunk that Stats has yet to count.
+func (l *loop) deliver() {
+	l.engine.mu.Lock()
+	defer l.engine.mu.Unlock()
+	l.live = slices.DeleteFunc(l.live, func(seq *sequence) bool {
+		if seq.ended() {
+			l.scheduler.Remove(&seq.Sequence)
+		}
+		seq.flush()
+		return seq.ended()
+	})
+	if len(l.live) == 0 {
+		l.cache.Trim()
+	}
+	l.engine.stats = l.totals()
+}

@@ -1,0 +1,168 @@
+package generate
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/verbatim/verbatim/internal/sched"
+	"github.com/verbatim/verbatim/sampling"
+)
+
+// backlog is how many tokens a reader may fall behind before its sequence parks.
+const backlog = 64
+
+// sequence is a request inside the loop. Its reader touches only out, and
+// after the last event the scores.
+type sequence struct {
+	sched.Sequence
+	ctx          context.Context
+	promptLength int
+	room         int
+	minTokens    int
+	top          int
+	endTokens    []int
+	badWords     [][]int
+	sampler      *sampling.Sampler
+	speller      speller
+	text         textStream
+	scores       *promptScores // nil without prompt logprobs
+
+	reached int     // the most positions that it ever had
+	picks   []event // of this step
+	strayed bool    // from the draft, so that the step's further rows mean nothing
+	finish  string
+	err     error
+	out     chan event
+}
+
+// event is a token, the end of a sequence, or both. An error comes alone.
+type event struct {
+	score
+	text   string
+	finish string
+	err    error
+}
+
+func newSequence(ctx context.Context, p *prepared, draft []int) *sequence {
+	// The last token of an output is never run, nor is an id that cannot be picked.
+	draft = draft[:min(len(draft), max(p.room-1, 0))]
+	if at := slices.IndexFunc(draft, p.outOfVocabulary); at >= 0 {
+		draft = draft[:at]
+	}
+	seq := &sequence{
+		ctx:          ctx,
+		promptLength: len(p.PromptTokenIDs),
+		room:         p.room,
+		minTokens:    valueOr(p.Settings.MinTokens, 0),
+		endTokens:    p.endTokens(),
+		badWords:     p.badWords,
+		sampler:      p.sampler,
+		speller:      newSpeller(p),
+		text:         textStream{stops: p.Settings.Stop},
+		// Room for a whole step's tokens and an error, so that no send ever blocks.
+		out: make(chan event, min(backlog+len(draft), p.room)+1),
+	}
+	seq.Sequence = sched.Sequence{Tokens: slices.Clone(p.PromptTokenIDs), Draft: slices.Clone(draft), Wanted: seq.promptLength - 1, Owner: seq}
+	top := valueOr(p.Settings.TopLogprobs, 0)
+	if isOn(p.Settings.Logprobs) {
+		seq.top = top
+	}
+	if isOn(p.Settings.PromptLogprobs) {
+		seq.scores, seq.Wanted = &promptScores{prompt: slices.Clip(seq.Tokens), top: top}, 0
+	}
+	return seq
+}
+
+func owner(seq *sched.Sequence) *sequence { return seq.Owner.(*sequence) }
+
+func (seq *sequence) generated() int { return len(seq.Tokens) - seq.promptLength }
+
+func (seq *sequence) ended() bool { return seq.finish != "" || seq.err != nil }
+
+func (seq *sequence) fail(err error) {
+	seq.err = err
+	if seq.scores != nil {
+		seq.scores.abandon()
+	}
+}
+
+// see takes the logits that follow the token at position.
+func (seq *sequence) see(position int, logits []float32) {
+	var err error
+	switch {
+	case seq.ended() || seq.strayed:
+		return
+	case position < seq.promptLength-1:
+		err = seq.scores.add(logits)
+	case seq.room == 0:
+		seq.finish = FinishLength
+	default:
+		err = seq.pick(logits)
+	}
+	seq.Wanted = position + 1
+	if err != nil {
+		seq.fail(err)
+	}
+}
+
+// pick chooses the next token. The draft has no say in it.
+func (seq *sequence) pick(logits []float32) error {
+	picked, err := measure(logits, seq.top, func() (int, error) { return seq.sampler.Next(logits, seq.mask()) })
+	if err != nil {
+		return err
+	}
+	seq.Tokens = append(seq.Tokens, picked.ID)
+	if seq.strayed = len(seq.Draft) == 0 || seq.Draft[0] != picked.ID; seq.strayed {
+		seq.Draft = nil
+	} else {
+		seq.Draft = seq.Draft[1:]
+	}
+	isEnd, isLast := slices.Contains(seq.endTokens, picked.ID), seq.generated() == seq.room
+	var spelling []byte
+	if !isEnd {
+		spelling = seq.speller.spell(picked.ID)
+	}
+	text, stopped := seq.text.next(spelling, seq.generated() > seq.minTokens, isEnd || isLast)
+	switch {
+	case isEnd || stopped:
+		seq.finish = FinishStop
+	case isLast:
+		seq.finish = FinishLength
+	}
+	seq.picks = append(seq.picks, event{score: picked, text: text, finish: seq.finish})
+	return nil
+}
+
+// mask returns what bans tokens at the next position, or nil if none is banned.
+func (seq *sequence) mask() func(logits []float32) {
+	var banned []int
+	if seq.generated() < seq.minTokens {
+		banned = slices.Clip(seq.endTokens)
+	}
+	for _, word := range seq.badWords {
+		last := len(word) - 1
+		if start := len(seq.Tokens) - last; start >= 0 && slices.Equal(seq.Tokens[start:], word[:last]) {
+			banned = append(banned, word[last])
+		}
+	}
+	if len(banned) == 0 {
+		return nil
+	}
+	return func(logits []float32) {
+		for _, id := range banned {
+			logits[id] = float32(math.Inf(-1))
+		}
+	}
+}
+
+// flush sends the reader what the step brought.
+func (seq *sequence) flush() {
+	for _, pick := range seq.picks {
+		seq.out <- pick
+	}
+	if seq.err != nil || seq.ended() && seq.room == 0 {
+		seq.out <- event{finish: seq.finish, err: seq.err}
+	}
+	seq.picks, seq.strayed = seq.picks[:0], false
+}

@@ -1,0 +1,75 @@
+package generate
+
+import "time"
+
+// Stats is what an Engine has done so far.
+type Stats struct {
+	// ISA names the instruction set in use.
+	ISA     string
+	Threads int
+
+	LoadTime time.Duration
+	// A step that has both kinds of rows divides its time by their numbers.
+	PrefillTime, DecodeTime time.Duration
+	// PrefillTokens counts the prompt tokens that were computed, and any token
+	// that was computed again after a preemption.
+	PrefillTokens int
+	// DecodeTokens counts the tokens generated, less the first of each sequence,
+	// which comes of its prompt.
+	DecodeTokens    int
+	GeneratedTokens int
+	// CachedTokens counts the prompt tokens that did not have to be computed.
+	CachedTokens int
+	// DiskTokens counts the tokens read from Config.PromptCacheDir.
+	DiskTokens                     int
+	DraftsAccepted, DraftsRejected int
+	// Preemptions counts the times that a sequence gave up its memory to another.
+	Preemptions int
+
+	// Sequences is how many requests are running or waiting now.
+	Sequences                  int
+	CacheBytes, PeakCacheBytes int64
+	// PromptCacheError is the last failure to write to Config.PromptCacheDir.
+	// It costs later processes time, and fails no request.
+	PromptCacheError error
+}
+
+// Stats returns the totals up to the last step. They include every chunk that
+// a stream has yielded.
+func (e *Engine) Stats() Stats {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.stats
+}
+
+// count adds the committed step to the loop's totals.
+func (l *loop) count(elapsed time.Duration) {
+	rows, prefillRows := 0, 0
+	for _, span := range l.spans {
+		seq := owner(span.Sequence)
+		known := len(span.Tokens) - span.Drafted
+		rows += len(span.Tokens)
+		if known > 1 || span.Start < seq.promptLength {
+			prefillRows += known
+		}
+		accepted := seq.State.Len() - span.Start - known
+		l.stats.DraftsAccepted += accepted
+		l.stats.DraftsRejected += span.Drafted - accepted
+		l.stats.CachedTokens += max(span.Start-seq.reached, 0)
+		seq.reached = max(seq.reached, seq.State.Len())
+		l.stats.GeneratedTokens += len(seq.picks)
+		l.stats.DecodeTokens += min(len(seq.picks), max(seq.generated()-1, 0))
+	}
+	prefill := elapsed * time.Duration(prefillRows) / time.Duration(max(rows, 1))
+	l.stats.PrefillTokens += prefillRows
+	l.stats.PrefillTime += prefill
+	l.stats.DecodeTime += elapsed - prefill
+}
+
+func (l *loop) totals() Stats {
+	stats := l.stats
+	stats.Sequences = len(l.live)
+	stats.Preemptions = l.scheduler.Preemptions()
+	stats.CacheBytes, stats.PeakCacheBytes = l.cache.Bytes()
+	return stats
+}

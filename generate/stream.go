@@ -1,0 +1,91 @@
+package generate
+
+import (
+	"context"
+	"iter"
+	"strings"
+
+	"github.com/verbatim/verbatim/sampling"
+)
+
+// Stream runs r and yields its tokens as they are made. The last chunk has the
+// Result, unless an error ends the stream first.
+//
+// Streams that are read at the same time run as one batch. A reader that falls
+// behind holds up only its own stream. Leaving the range or cancelling ctx frees
+// the sequence before the next step.
+func (e *Engine) Stream(ctx context.Context, r Request) iter.Seq2[Chunk, error] {
+	return func(yield func(Chunk, error) bool) {
+		if err := e.stream(ctx, r, func(chunk Chunk) bool { return yield(chunk, nil) }); err != nil {
+			yield(Chunk{}, err)
+		}
+	}
+}
+
+// stream is the reader's side of a sequence. It does all the work that the loop
+// can be spared: the prompt before, and the chunks and the result after.
+func (e *Engine) stream(ctx context.Context, r Request, yield func(Chunk) bool) error {
+	p, err := prepare(e.model, r)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, e.wake)
+	seq := newSequence(ctx, p, r.Draft)
+	if err := e.submit(seq); err != nil {
+		return err
+	}
+	var tokens []Token
+	var text strings.Builder
+	for {
+		var next event
+		select {
+		case next = <-seq.out:
+			e.wake() // The sequence may have been parked.
+		case <-ctx.Done():
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if next.err != nil {
+			return next.err
+		}
+		chunk := Chunk{Text: next.text}
+		text.WriteString(next.text)
+		if p.room > 0 {
+			chunk.Token = new(p.token(next.score))
+			tokens = append(tokens, *chunk.Token)
+		}
+		if next.finish != "" {
+			chunk.Result = &Result{
+				Resolved: p.Resolved, Text: text.String(), FinishReason: next.finish, Tokens: tokens,
+				PromptTokens: p.promptTokens(seq.scores),
+				ContextFull:  next.finish == FinishLength && p.room < *p.Settings.MaxNewTokens,
+			}
+		}
+		if !yield(chunk) || chunk.Result != nil {
+			return nil
+		}
+	}
+}
+
+func (p *prepared) token(s score) Token {
+	token := Token{ID: s.ID, Bytes: p.tokenizer.Bytes(s.ID), Logprob: s.Value}
+	for _, alternative := range s.top {
+		token.Top = append(token.Top, p.token(score{Logprob: alternative}))
+	}
+	return token
+}
+
+func (p *prepared) promptTokens(scores *promptScores) []Token {
+	if scores == nil {
+		return nil
+	}
+	tokens := make([]Token, 1, len(p.PromptTokenIDs))
+	tokens[0] = p.token(score{Logprob: sampling.Logprob{ID: p.PromptTokenIDs[0]}})
+	for _, s := range scores.list {
+		tokens = append(tokens, p.token(s))
+	}
+	return tokens
+}
