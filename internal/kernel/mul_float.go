@@ -27,8 +27,8 @@ func (p *product) extend(sums *chains, weights []float32, token, column int) {
 
 const (
 	tileStep  = 32   // columns in a step of a tile routine
-	chunkRows = 24   // rows whose sums wait in the first-level cache
-	blockSize = 1024 // columns of a tile of tokens that stay there beside them
+	chunkRows = 48   // rows whose sums wait in the first-level cache
+	blockSize = 512 // columns of a tile of tokens that stay there beside them
 )
 
 // floatTiles computes floatRows with routines, a chunk of rows at a time.
@@ -37,10 +37,10 @@ func (p *product) floatTiles(s *Scratch) {
 	tokenTiles := roundUp(p.tokens.Len(), active.tileTokens) / active.tileTokens
 	for row := p.rows.Start; row < p.rows.End; row += chunkRows {
 		rows := min(chunkRows, p.rows.End-row)
-		// With one tile of tokens, memory sets the pace: read straight through and prefetch closely.
+		// With one token, memory sets the pace: read straight through and prefetch closely.
 		// With more, fetch the next chunk little by little while this one is worked on.
 		block, lead := p.columns, 2*active.tileRows
-		if tokenTiles > 1 {
+		if p.tokens.Len() > 1 {
 			block, lead = blockSize, chunkRows
 		}
 		a := tileArgs{ahead: uintptr(unsafe.Pointer(&p.panel(row)[0])) + uintptr(lead*p.RowBytes())}

@@ -42,17 +42,35 @@ func (a *assembler) emit(instruction string, operands ...string) {
 func (a *assembler) routine(name, slot string, body func()) {
 	a.usedRegs, a.usedVecs, a.labels = 0, 0, 0
 	a.usesConstants = false
-	start := a.code.Len()
-	body()
-	a.emit("RET")
-	text := string(a.code.Bytes()[start:])
-	a.code.Truncate(start)
+	text := a.capture(body)
 	fmt.Fprintf(&a.code, "\nTEXT %s<>(SB), NOSPLIT, $0-0\n", name)
 	if a.usesConstants && a.pool != "" {
 		a.emit("MOVD", "$constants<>(SB)", a.pool.String())
 	}
 	a.code.WriteString(text)
+	a.emit("RET")
 	a.entry(slot, name+"<>(SB)")
+}
+
+// capture returns what body emits, and takes it out of the file.
+func (a *assembler) capture(body func()) string {
+	start := a.code.Len()
+	body()
+	defer a.code.Truncate(start)
+	return string(a.code.Bytes()[start:])
+}
+
+// weave emits several independent runs of code of one length, an instruction from each in turn.
+func (a *assembler) weave(runs int, body func(run int)) {
+	lines := make([][]string, runs)
+	for run := range lines {
+		lines[run] = slices.Collect(strings.Lines(a.capture(func() { body(run) })))
+	}
+	for i := range lines[0] {
+		for _, run := range lines {
+			a.code.WriteString(run[i])
+		}
+	}
 }
 
 func (a *assembler) entry(slot string, value any) {

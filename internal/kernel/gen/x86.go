@@ -80,10 +80,13 @@ func (m *x86) constant(pattern ...uint32) mem {
 }
 
 func (m *x86) load(dst vec, src mem, kind quant.Type) {
-	switch kind {
-	case quant.F16:
+	switch {
+	case kind == quant.BF16 && !m.wide(): // one shuffle, where widening and shifting would be two
+		m.do("VBROADCASTI128", dst, src)
+		m.apply(lookUp, dst, dst, m.constant(0x01008080, 0x03028080, 0x05048080, 0x07068080, 0x09088080, 0x0b0a8080, 0x0d0c8080, 0x0f0e8080))
+	case kind == quant.F16:
 		m.do("VCVTPH2PS", dst, src)
-	case quant.BF16:
+	case kind == quant.BF16:
 		m.loadUint16(dst, src)
 		m.shiftBy(left, dst, dst, 16)
 	default:
