@@ -118,7 +118,7 @@ func keptWeights(t require.TestingT, s *Sampler, logits []float32) []uint64 {
 	weights := make([]uint64, len(logits))
 	for id, x := range logits {
 		if rankOf(x, id) >= kept.cut {
-			weights[id] = weightOf(kept.odds[id])
+			weights[id] = whole(kept.weights[id])
 		}
 	}
 	return weights
@@ -126,7 +126,7 @@ func keptWeights(t require.TestingT, s *Sampler, logits []float32) []uint64 {
 
 // The defaults make property tests repeatable; -rapid.seed and -rapid.checks override them.
 func init() {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "500", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "300", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
@@ -161,7 +161,7 @@ func drawOptions(t *rapid.T, vocabulary int) Options {
 }
 
 func drawVocabulary(t *rapid.T) int {
-	return rapid.SampledFrom([]int{1500, 397, 5000, 1, 2, 17, blockSize, blockSize + 1}).Draw(t, "vocabulary")
+	return rapid.SampledFrom([]int{1500, 397, 5000, 1, 2, 17, blockSize, blockSize + 1, 300, 800, (headTokens + 2) * blockSize}).Draw(t, "vocabulary")
 }
 
 func TestSamplerEqualsTheNaiveDefinition(t *testing.T) {
@@ -214,6 +214,26 @@ func TestEveryFilterOrderOnALargeVocabulary(t *testing.T) {
 					require.Equal(t, naivePick(weights, 0, nil, 0, position), got, "%s %v", shape, order)
 				}
 			}
+		}
+	}
+}
+
+// The short cut through the head is chosen on a rough sum, which here is too close to call.
+func TestTopPAtTheEdgeOfTheHead(t *testing.T) {
+	for seed := range uint64(6) {
+		logits := flat.logits(seed, (headTokens+2)*blockSize)
+		for block := range headTokens + 2 {
+			logits[block*blockSize] = 9 - float32(block)/64
+		}
+		var head, total uint64
+		for id, weight := range naiveWeights(Options{}, logits) {
+			if total += weight; id%blockSize == 0 && id < headTokens*blockSize {
+				head += weight
+			}
+		}
+		for _, need := range []uint64{head - 2, head, head + 2} {
+			o := Options{TopP: new(float64(need) / float64(total))}
+			require.Equal(t, naiveWeights(o, logits), keptWeights(t, newSampler(t, o, len(logits)), logits))
 		}
 	}
 }

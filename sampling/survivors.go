@@ -2,7 +2,6 @@ package sampling
 
 import (
 	"math"
-	"math/bits"
 	"sort"
 
 	"github.com/verbatim/verbatim/internal/kernel"
@@ -17,6 +16,9 @@ const (
 	// hottest bounds the temperature so that its float32 reciprocal is not 0,
 	// which would give a banned token the weight exp(-Inf * 0).
 	hottest = 1 << 60
+	// headTokens is how many of the best tokens top-p tries first. It affects
+	// speed only.
+	headTokens = 64
 )
 
 // survivors are the tokens of a row that the filters have kept so far. Every
@@ -25,14 +27,14 @@ type survivors struct {
 	row
 	temperature float64
 	cut         rank      // the survivors are the tokens at or above it
-	odds        []float32 // against the best token, in the blocks that reach the cut
-	weighed     bool      // whether odds is filled in
-	histogram   histogram
-	tallied     bool     // whether histogram is filled in
-	masses      []uint64 // scratch: the weight of each block's survivors
+	weights     []float32 // not yet rounded down; only in blocks that reach the cut
+	roughMass   float64   // about the sum of weights; it steers the work, never the result
+	blockMasses []uint64  // of the last sumBlocks
+	// Weights and the histogram are made when first needed, as by then a
+	// filter may have ruled out most blocks.
+	weighed, tallied bool
+	histogram
 }
-
-func weightOf(odds float32) uint64 { return uint64(int64(odds * fullWeight)) }
 
 // start keeps every token of the indexed row that might be drawn.
 func (s *survivors) start(temperature float64) {
@@ -54,89 +56,39 @@ func (s *survivors) minP(p float64) {
 func (s *survivors) topK(k int) {
 	s.cut = max(s.cut, s.floorOfBest(k))
 	s.tally()
-	s.keepBest(uint64(k), s.histogram.counts[:], count)
+	s.keepBest(uint64(k), s.counts[:], count)
 }
 
 func (s *survivors) topP(p float64) {
+	total, found := s.narrowToHead(p)
 	s.tally()
-	last := s.lastBin()
-	total := s.mass(s.members(last))
-	for _, mass := range s.histogram.masses[:last] {
-		total += mass
+	if !found {
+		total = s.talliedMass()
 	}
-	// Rounding down lets 7 of 100 equal tokens reach 0.07, which as a float64
-	// is a little more.
-	s.keepBest(max(uint64(p*float64(total)), 1), s.histogram.masses[:], s.mass)
+	s.keepBest(share(p, total), s.masses[:], s.mass)
 }
 
-// weigh fills in odds, once a row.
-func (s *survivors) weigh() {
-	if s.weighed {
-		return
-	}
-	s.odds, s.weighed = resized(s.odds, len(s.logits)), true
-	scale := float32(1 / s.temperature)
-	for block := range s.maxima {
-		if s.reaches(block, s.cut) {
-			start, end := s.bounds(block)
-			kernel.Exp(s.odds[start:end], s.logits[start:end], s.peak, scale)
-		}
-	}
-}
+// share is the mass that top-p must reach. Rounding down lets 7 of 100 equal
+// tokens reach 0.07, which as a float64 is a little more.
+func share(p float64, total uint64) uint64 { return max(uint64(p*float64(total)), 1) }
 
-func (s *survivors) mass(ranks []rank) (sum uint64) {
-	for _, r := range ranks {
-		sum += weightOf(s.odds[r.id()])
-	}
-	return sum
-}
-
-// pick lays the survivors' weights end to end in id order, and returns the
-// token that lies draw/2^64 of the way along.
-func (s *survivors) pick(draw uint64) int {
+// narrowToHead is a short cut for top-p. Mostly the best few tokens have the
+// share p, and the rest need only be summed, which is faster than a tally. If
+// so, it drops the rest and returns the mass from before.
+func (s *survivors) narrowToHead(p float64) (total uint64, narrowed bool) {
 	s.weigh()
-	s.masses = resized(s.masses, len(s.maxima))
-	var total uint64
-	for block := range s.masses {
-		s.masses[block] = s.blockMass(block)
-		total += s.masses[block]
+	estimate := p * s.roughMass
+	if s.tallied || estimate > headTokens*fullWeight {
+		return 0, false
 	}
-	point, _ := bits.Mul64(draw, total)
-	block := 0
-	for ; point >= s.masses[block]; block++ {
-		point -= s.masses[block]
+	head := max(s.cut, s.floorOfBest(headTokens))
+	headMass := s.sumBlocks(head)
+	if float64(headMass) < estimate {
+		return 0, false
 	}
-	for id := block * blockSize; ; id++ {
-		if rankOf(s.logits[id], id) >= s.cut {
-			weight := weightOf(s.odds[id])
-			if point < weight {
-				return id
-			}
-			point -= weight
-		}
+	if total = s.sumBlocks(s.cut); headMass < share(p, total) {
+		return 0, false
 	}
-}
-
-func (s *survivors) blockMass(block int) uint64 {
-	if !s.reaches(block, s.cut) {
-		return 0
-	}
-	// A token with the cut's logit survives only up to the cut's id.
-	start, end := s.bounds(block)
-	split := min(max(s.cut.id()+1, start), end)
-	return massFrom(logitAt(s.cut.level()), s.logits[start:split], s.odds[start:split]) +
-		massFrom(logitAt(s.cut.level()+1), s.logits[split:end], s.odds[split:end])
-}
-
-// massFrom sums the weights of the logits at or above floor.
-func massFrom(floor float32, logits, odds []float32) (sum uint64) {
-	odds = odds[:len(logits)]
-	for i, x := range logits {
-		weight := weightOf(odds[i])
-		if x < floor {
-			weight = 0
-		}
-		sum += weight
-	}
-	return sum
+	s.cut = head
+	return total, true
 }
