@@ -3,7 +3,6 @@ package record
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
@@ -30,7 +29,7 @@ var formats = map[string]Format{
 func ParseFormat(name string) (Format, error) {
 	format, ok := formats[strings.ToLower(name)]
 	if !ok && name != "" {
-		return "", fmt.Errorf("--input-format %s is unknown; use text, jsonl, json, csv or tsv", excerpt(name))
+		return "", errors.New("must be text, jsonl, json, csv or tsv")
 	}
 	return format, nil
 }

@@ -14,6 +14,8 @@ type Options struct {
 	Format   Format       // overrides the extension
 	Template string       // the prompt template's source, if any: records then need no prompt
 	Note     func(string) // if set, hears of what was tolerated but may be a mistake, once for each kind
+
+	FirstIndex int // the position of the first record, if others come before this input
 }
 
 // Reader reads records in order. It never waits for input beyond the record that it returns,
@@ -33,7 +35,7 @@ type parser func() (Record, error)
 
 // NewReader reads as far as the first line, or a table's header, to check the file as a whole.
 func NewReader(src io.Reader, opts Options) (*Reader, error) {
-	r := &Reader{opts: opts, in: newInput(src), noted: map[string]bool{}}
+	r := &Reader{opts: opts, count: opts.FirstIndex, in: newInput(src), noted: map[string]bool{}}
 	if err := r.fileError(r.open()); err != nil {
 		return nil, err
 	}

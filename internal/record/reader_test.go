@@ -136,7 +136,7 @@ func TestParseFormat(t *testing.T) {
 		assert.Equal(t, want, got)
 	}
 	_, err := ParseFormat("xlsx")
-	assert.ErrorContains(t, err, "use text, jsonl, json, csv or tsv")
+	assert.ErrorContains(t, err, "must be text, jsonl, json, csv or tsv")
 }
 
 func TestEmptyFilesHaveNoRecords(t *testing.T) {

@@ -1,0 +1,173 @@
+package cmd
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+)
+
+// console is a command's three streams. Stdout holds results only; all else
+// goes through it to stderr, where a status line may be showing.
+type console struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	quiet          bool
+	onTerminal     bool // stdout is a terminal
+	sharesScreen   bool // stderr is a terminal that stdout may reach too, even through a pipe
+
+	mu      sync.Mutex
+	showing bool // a status line without its newline is on stderr
+	said    map[string]bool
+}
+
+func newConsole(stdin io.Reader, stdout, stderr io.Writer) *console {
+	return &console{
+		stdin: stdin, stdout: stdout, stderr: stderr, said: map[string]bool{},
+		onTerminal: isTerminal(stdout), sharesScreen: isTerminal(stderr) && !isRegularFile(stdout),
+	}
+}
+
+// maxNotes keeps a large batch from burying its log, and the memory of what was said small.
+const maxNotes = 20
+
+// note says something once, unless --quiet is set.
+func (c *console) note(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	c.mu.Lock()
+	fresh := !c.quiet && !c.said[text] && len(c.said) < maxNotes
+	if fresh {
+		c.said[text] = true
+	}
+	c.mu.Unlock()
+	if fresh {
+		c.say("note: %s", text)
+	}
+}
+
+// say prints one line, whatever a model or a file put into it.
+func (c *console) say(format string, args ...any) {
+	line := strings.ReplaceAll(strings.TrimSpace(fmt.Sprintf(format, args...)), "\n", " ")
+	c.writeStderr("verbatim: "+inert(line)+"\n", false)
+}
+
+// status shows a line on a terminal until the next thing is printed. An empty one clears it.
+func (c *console) status(line string) {
+	// A line that wraps could not be cleared.
+	c.writeStderr(fmt.Sprintf("%.*s", terminalWidth(c.stderr)-1, inert(line)), line != "")
+}
+
+func (c *console) writeStderr(text string, isStatus bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.clearStatus()
+	c.showing = isStatus
+	if text != "" {
+		_, _ = io.WriteString(c.stderr, text) // there is nowhere left to report a failure
+	}
+}
+
+func (c *console) clearStatus() {
+	if c.showing {
+		c.showing = false
+		_, _ = io.WriteString(c.stderr, "\r"+strings.Repeat(" ", terminalWidth(c.stderr)-1)+"\r")
+	}
+}
+
+// print writes results. A terminal gets them with control characters spelled out.
+func (c *console) print(text string) error {
+	if c.onTerminal {
+		text = inert(text)
+	}
+	return c.printStyled(text)
+}
+
+// printStyled writes text that is already safe for the stream.
+func (c *console) printStyled(text string) error {
+	if text == "" {
+		return nil
+	}
+	if c.sharesScreen {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.clearStatus()
+	}
+	if _, err := io.WriteString(c.stdout, text); err != nil {
+		return fmt.Errorf("cannot write the output: %w", err)
+	}
+	return nil
+}
+
+// Write is print for code that wants an io.Writer and writes whole lines.
+func (c *console) Write(lines []byte) (int, error) {
+	if err := c.print(string(lines)); err != nil {
+		return 0, err
+	}
+	return len(lines), nil
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func isRegularFile(stream any) bool {
+	file, ok := stream.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
+}
+
+func wantsColor(stream any) bool {
+	return isTerminal(stream) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && enableEscapes(stream.(*os.File))
+}
+
+func terminalWidth(stream any) int {
+	if file, ok := stream.(*os.File); ok {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+			return width
+		}
+	}
+	return 80
+}
+
+// inert spells out the characters that could drive a terminal, all but newline
+// and tab. It leaves JSON valid, since JSON has escaped those below U+0020 itself.
+func inert(text string) string {
+	var safe strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		switch {
+		case r == '\r':
+			safe.WriteString(`\r`)
+		case r == utf8.RuneError && size == 1, r < ' ' && r != '\n' && r != '\t':
+			fmt.Fprintf(&safe, `\x%02x`, text[0])
+		case r >= 0x7f && r <= 0x9f:
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		default:
+			safe.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return safe.String()
+}
+
+var quoteEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`)
+
+// quote shows a token's bytes on one line. Unlike strconv.Quote, it does not
+// follow the Unicode tables of the Go version.
+func quote(token []byte) string { return `"` + inert(quoteEscapes.Replace(string(token))) + `"` }
+
+// count gives "1 record" or "2 records".
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

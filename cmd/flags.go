@@ -1,0 +1,186 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/verbatim/verbatim/internal/job"
+)
+
+// secondNames maps the names that other tools use to ours.
+var secondNames = func() map[string]string {
+	names := map[string]string{"hf-model-path": "model", "limit": "prompt-file-num-truncate"}
+	for second, first := range job.SecondNames {
+		names[strings.ReplaceAll(second, "_", "-")] = strings.ReplaceAll(first, "_", "-")
+	}
+	return names
+}()
+
+func normalizeFlag(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	name = strings.ReplaceAll(name, "_", "-")
+	if first, ok := secondNames[name]; ok {
+		name = first
+	}
+	return pflag.NormalizedName(name)
+}
+
+func flagError(command *cobra.Command, err error) error {
+	var unknown *pflag.NotExistError
+	var invalid *pflag.InvalidValueError
+	switch {
+	case errors.As(err, &invalid):
+		return usageError("--%s %.80q %v", invalid.GetFlag().Name, invalid.GetValue(), invalid.Unwrap())
+	case !errors.As(err, &unknown):
+		return exitError{exitUsage, err}
+	}
+	name, dashes := unknown.GetSpecifiedName(), "--"
+	if shorthands := unknown.GetSpecifiedShortnames(); shorthands != "" {
+		name, dashes = shorthands, "-"
+	}
+	var known []string
+	command.Flags().VisitAll(func(flag *pflag.Flag) { known = append(known, flag.Name) })
+	for second, first := range secondNames {
+		if command.Flags().Lookup(first) != nil {
+			known = append(known, second)
+		}
+	}
+	hint := "see " + command.CommandPath() + " --help"
+	if meant := job.Nearest(strings.ReplaceAll(name, "_", "-"), known); meant != "" {
+		hint = "did you mean --" + meant + "?"
+	} else if !command.HasParent() {
+		hint = "flags follow the command, as in verbatim generate --help"
+	} else if strings.Contains(name, " ") {
+		hint = "put -- or -p before a prompt that starts with a dash"
+	}
+	return usageError("unknown flag %s%s; %s", dashes, name, hint)
+}
+
+func unknownCommand(root *cobra.Command, name string) error {
+	var known []string
+	for _, command := range root.Commands() {
+		if command.IsAvailableCommand() {
+			known = append(known, command.Name())
+		}
+	}
+	hint := "see verbatim --help"
+	if meant := job.Nearest(name, known); meant != "" {
+		hint = "did you mean " + meant + "?"
+	} else if name == "version" {
+		hint = "did you mean --version?"
+	} else if strings.Contains(name, " ") {
+		hint = "to run it as a prompt, put generate before it"
+	}
+	return usageError("unknown command %q; %s", name, hint)
+}
+
+// funcValue is a flag that is parsed by a function, once for each time it is given.
+type funcValue func(text string) error
+
+func (set funcValue) Set(text string) error { return set(text) }
+func (funcValue) String() string            { return "" }
+func (funcValue) Type() string              { return "value" }
+
+// optional is a flag whose target stays nil unless it is given.
+func optional[T any](target **T, parse func(string) (T, error)) funcValue {
+	return func(text string) error {
+		value, err := parse(text)
+		*target = &value
+		return err
+	}
+}
+
+func optionalSwitch(flags *pflag.FlagSet, target **bool, name, usage string) {
+	flags.VarPF(optional(target, parseBool), name, "", usage).NoOptDefVal = "true"
+}
+
+// parsed is a flag whose target keeps its zero value unless it is given.
+func parsed[T any](target *T, parse func(string) (T, error)) funcValue {
+	return func(text string) (err error) {
+		*target, err = parse(text)
+		return err
+	}
+}
+
+// nonEmpty keeps an unset shell variable from passing for a flag's default.
+func nonEmpty(target *string) funcValue {
+	return func(text string) error {
+		if *target = text; text == "" {
+			return errors.New("must not be empty")
+		}
+		return nil
+	}
+}
+
+// choiceValue is a flag that takes one of a few words, in any letter case.
+type choiceValue struct {
+	target  *string
+	choices []string
+}
+
+func oneOf(target *string, choices ...string) *choiceValue { return &choiceValue{target, choices} }
+
+func (c *choiceValue) Set(text string) error {
+	if *c.target = strings.ToLower(text); !slices.Contains(c.choices, *c.target) {
+		return fmt.Errorf("must be one of %s", strings.Join(c.choices, ", "))
+	}
+	return nil
+}
+func (c *choiceValue) String() string { return *c.target }
+func (*choiceValue) Type() string     { return "choice" }
+
+func parseInt(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		return 0, errors.New("must be a whole number")
+	}
+	return n, nil
+}
+
+func parseFloat(text string) (float64, error) {
+	x, err := strconv.ParseFloat(text, 64)
+	if err != nil && !errors.Is(err, strconv.ErrRange) { // an overflow is infinite, which the rules refuse
+		return 0, errors.New("must be a number, such as 0.5")
+	}
+	return x, nil
+}
+
+func parseBool(text string) (bool, error) {
+	on, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, errors.New("must be true or false")
+	}
+	return on, nil
+}
+
+var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$`)
+
+// parseSize reads "512M", "2GiB" or a number of bytes. Every unit is a power of 1024.
+func parseSize(text string) (int64, error) {
+	match := sizePattern.FindStringSubmatch(strings.ToLower(text))
+	if match != nil {
+		size, _ := strconv.ParseFloat(match[1], 64) // an overflow fails the range check
+		if match[2] != "" {
+			size = math.Ldexp(size, 10*(1+strings.Index("kmgt", match[2])))
+		}
+		if size >= 1 && size < 1<<62 {
+			return int64(size), nil
+		}
+	}
+	return 0, errors.New("must be a size above zero, such as 512M or 2G")
+}
+
+func formatSize(bytes int64) string {
+	size, units := float64(bytes), []string{"B", "KiB", "MiB", "GiB", "TiB"}
+	for size >= 1024 && len(units) > 1 {
+		size, units = size/1024, units[1:]
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0") + " " + units[0]
+}

@@ -1,0 +1,121 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/kernel"
+	"github.com/verbatim/verbatim/modelio"
+)
+
+const (
+	defaultModelName = "HuggingFaceTB/SmolLM2-360M-Instruct"
+	defaultModel     = defaultModelName + "@a10cc1512eabd3dde888204e902eca88bddb4951"
+)
+
+// modelFlag is the name given to -m, if any.
+type modelFlag string
+
+func (m *modelFlag) define(flags *pflag.FlagSet) {
+	flags.VarP(nonEmpty((*string)(m)), "model", "m", "MODEL: a folder, a .gguf file, org/name[@revision] or org/name:Q4_K_M "+
+		"(default: $VERBATIM_MODEL, else "+defaultModelName+")")
+}
+
+// takeArgument lets a command that has no prompt take the model without -m.
+func (m *modelFlag) takeArgument(command *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if len(args) > 1 || *m != "" || args[0] == "" {
+		return usageError("%s takes one model; see verbatim %[1]s --help", command.Name())
+	}
+	*m = modelFlag(args[0])
+	return nil
+}
+
+func (m modelFlag) ref() string { return cmp.Or(string(m), os.Getenv("VERBATIM_MODEL"), defaultModel) }
+
+func precisionFlags(flags *pflag.FlagSet, precision *result.Precision) {
+	flags.Var(oneOf(&precision.Quantize, "q8_0", "q4_0"), "quantize", "TYPE: convert float weights to q8_0 or q4_0 as they load")
+	flags.Var(oneOf(&precision.KVType, "f16", "f32"), "kv-type", "TYPE: keep keys and values as f16 or f32 (default f16)")
+}
+
+func quietFlag(flags *pflag.FlagSet, con *console) {
+	flags.BoolVarP(&con.quiet, "quiet", "q", false, "no notes and no progress on stderr")
+}
+
+// engineFlags are the settings that change no byte of output.
+type engineFlags struct {
+	given       generate.Config
+	prefixCache bool
+}
+
+func (e *engineFlags) define(flags *pflag.FlagSet) {
+	c := &e.given
+	flags.Var(parsed(&c.Threads, parseInt), "threads", "N: threads to compute with (default: chosen from the machine)")
+	flags.Var(parsed(&c.MaxBatchSize, parseInt), "max-batch-size", fmt.Sprintf("N: the most prompts that run in one step (default %d)", generate.DefaultMaxBatchSize))
+	flags.Var(parsed(&c.PrefillChunk, parseInt), "prefill-chunk", fmt.Sprintf("N: the most prompt tokens that run in one step (default %d)", generate.DefaultPrefillChunk))
+	flags.Var(parsed(&c.CacheMemory, parseSize), "cache-memory", "SIZE: the most memory for keys and values, such as 512M (default "+formatSize(generate.DefaultCacheMemory)+")")
+	flags.BoolVar(&e.prefixCache, "prefix-cache", true, "compute a prefix that prompts share only once; on unless --prefix-cache=false")
+	flags.Var(nonEmpty(&c.PromptCacheDir), "prompt-cache", "DIR: keep long prefixes in this folder, for later runs")
+	flags.Var(parsed(&c.PromptCacheSize, parseSize), "prompt-cache-size", "SIZE: the most that this folder may hold (default "+formatSize(generate.DefaultPromptCacheSize)+")")
+}
+
+func (e *engineFlags) config(precision result.Precision) generate.Config {
+	config := e.given
+	config.NoPrefixCache, config.Quantize, config.KVType = !e.prefixCache, precision.Quantize, precision.KVType
+	return config
+}
+
+func (e *engineFlags) check() error {
+	if _, err := kernel.ISA(); err != nil {
+		return exitError{exitUsage, err}
+	}
+	return asFlagError(e.config(result.Precision{}).Check())
+}
+
+// streams is enough that a prompt is always waiting for the next free place in the batch.
+func (e *engineFlags) streams() int {
+	const most = 1 << 14
+	return 2 * min(cmp.Or(e.given.MaxBatchSize, generate.DefaultMaxBatchSize), most)
+}
+
+// namedModel is an open model with its name as results record it.
+type namedModel struct {
+	*modelio.Model
+	ref, path string
+}
+
+func openModel(ctx context.Context, con *console, ref string) (namedModel, error) {
+	path, err := fetchModel(ctx, con, ref, false)
+	if err != nil {
+		return namedModel{}, err
+	}
+	model, err := modelio.Open(path)
+	return namedModel{model, modelio.Pin(ref, path), path}, err
+}
+
+func fetchModel(ctx context.Context, con *console, ref string, refresh bool) (string, error) {
+	defer con.status("")
+	return modelio.Fetch(ctx, ref, modelio.FetchOptions{
+		Refresh:  refresh,
+		Progress: (&downloadProgress{con: con}).update,
+		Note:     func(text string) { con.note("%s", text) },
+	})
+}
+
+func (m namedModel) resolve(request generate.Request) (generate.Resolved, error) {
+	return generate.Resolve(m.Model, request)
+}
+
+func (m namedModel) identify() (result.Model, error) {
+	sum, err := m.SHA256()
+	return result.Model{Ref: m.ref, SHA256: sum}, err
+}

@@ -1,0 +1,178 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/job"
+	"github.com/verbatim/verbatim/internal/job/result"
+)
+
+// output sends a run's events where the flags say, and keeps count of them.
+type output struct {
+	*generateCommand
+	in   *input
+	plan *job.Plan
+	file *job.File // nil for stdout
+
+	jsonl    *job.JSONL   // nil for text
+	encoding job.Encoding // nil for text
+	failures failures
+	tally    job.Tally
+	// done and failed mirror the tally, for the progress line.
+	done, failed atomic.Int64
+	cut          int // results that ended at the limit on new tokens
+}
+
+// chooseEncoding starts to hash the model, unless the output is text, which has no use for the hash.
+func (o *output) chooseEncoding(model namedModel) {
+	format := o.output.resultFormat()
+	o.failures = failures{con: o.con, single: o.in.isSingle(), inOutput: format != formatText}
+	if format == formatText {
+		return
+	}
+	o.jsonl = &job.JSONL{Model: sync.OnceValues(model.identify), Precision: o.plan.Params.Precision}
+	go o.jsonl.Model() //nolint:errcheck // the next call gets the error
+	o.encoding = o.jsonl
+	if format == formatCSV {
+		o.encoding = job.NewCSV(o.jsonl, o.in.columns())
+	}
+}
+
+func (o *output) resume() (err error) {
+	if !o.output.resume {
+		return nil
+	}
+	if o.tally, err = o.file.Resume(o.plan, o.encoding); errors.As(err, new(job.Refusal)) {
+		return exitError{exitUsage, err}
+	}
+	if err == nil && o.tally.Lines > 0 {
+		o.publishTally()
+		o.con.note("resuming %s after %s", o.output.path, count(o.tally.Records, "record"))
+	}
+	return err
+}
+
+// begin starts the output, and gives the sinks that write the rest.
+func (o *output) begin() (asMade, inOrder job.Sink, err error) {
+	format := o.output.resultFormat()
+	o.announce(format)
+	var write func(job.Outcome) error
+	switch {
+	case format == formatText:
+		text := newTextOutput(o.con, o.output.null, o.in.isSingle())
+		if write = text.whole; o.streaming {
+			inOrder.Chunk, write = text.piece, text.end
+		}
+	case o.file != nil:
+		write, err = o.encode, o.file.Begin(o.encoding.Header())
+	case o.streaming && format == formatJSONL:
+		asMade.Outcome = o.encode
+	default:
+		write, err = o.encode, o.con.print(string(o.encoding.Header()))
+	}
+	if o.printsTokenLines() {
+		asMade.Chunk = o.printTokenLine
+	}
+	inOrder.Outcome = func(outcome job.Outcome) error {
+		if write != nil {
+			if err := write(outcome); err != nil {
+				return err
+			}
+		}
+		o.record(outcome)
+		return nil
+	}
+	return asMade, inOrder, err
+}
+
+func (o *output) printsTokenLines() bool { return o.streaming && o.output.format == formatJSONL }
+
+func (o *output) announce(format string) {
+	params := o.plan.Params
+	if params.SeedDrawn && (format == formatText || !o.con.quiet) { // text has no other record of it
+		o.con.say("the random seed is %d; --seed %[1]d repeats this run", *params.Seed)
+	}
+	if format != formatCSV {
+		return
+	}
+	if settings := params.Request().Settings; result.On(settings.Logprobs) || result.On(settings.PromptLogprobs) {
+		o.con.note("CSV has the sum of a completion's logprobs only; JSONL has each token's")
+	}
+	if o.shard.Count > 0 {
+		o.con.note("verbatim merge reads JSONL only; join CSV shards by their index column")
+	}
+}
+
+func (o *output) destination() io.Writer {
+	if o.file != nil {
+		return o.file
+	}
+	return o.con
+}
+
+func (o *output) encode(outcome job.Outcome) error {
+	line, err := o.encoding.Encode(outcome)
+	if err == nil {
+		_, err = o.destination().Write(line)
+	}
+	return err
+}
+
+func (o *output) printTokenLine(task job.Task, chunk generate.Chunk) error {
+	line, err := job.EncodeChunk(task, chunk)
+	if err != nil {
+		return err
+	}
+	return o.con.print(string(line))
+}
+
+// record counts an outcome that has been written.
+func (o *output) record(outcome job.Outcome) {
+	o.tally.Add(outcome.Task, outcome.Err != nil)
+	o.publishTally()
+	switch made := outcome.Result; {
+	case outcome.Err != nil:
+		o.failures.add(outcome)
+	case made.ContextFull && o.in.isSingle():
+		o.con.note("the context filled after %s, with %d of prompt; shorten the prompt for more", count(len(made.Tokens), "new token"), len(made.PromptTokenIDs))
+	case made.ContextFull:
+		o.con.note("the context filled before some outputs ended; shorten their prompts for more")
+	case made.FinishReason == generate.FinishLength && len(made.Tokens) > 0:
+		o.cut++
+	}
+}
+
+func (o *output) publishTally() {
+	o.done.Store(int64(o.tally.Records))
+	o.failed.Store(int64(o.tally.Failed))
+}
+
+// end finishes the output of a run that reached the end of its input.
+func (o *output) end() error {
+	format := o.output.resultFormat()
+	if o.cut > 0 && format == formatText {
+		what := "the output was"
+		if o.tally.Lines > 1 {
+			what = fmt.Sprintf("%d of %d outputs were", o.cut, o.tally.Lines)
+		}
+		o.con.note("%s cut at the limit on new tokens; raise it with -n (--max-new-tokens)", what)
+	}
+	if o.tally.Lines == 0 && o.shard.Count == 0 {
+		o.con.note("%s has no records to run", inputName(o.input.file))
+	}
+	if o.shard.Count == 0 || format != formatJSONL {
+		return nil
+	}
+	line, err := o.jsonl.CloseShard(o.plan, o.input.template, o.tally.Lines)
+	if err == nil {
+		_, err = o.destination().Write(line)
+	}
+	return err
+}
+
+func (o *output) verdict() error { return o.failures.verdict(o.tally) }

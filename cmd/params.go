@@ -1,0 +1,187 @@
+package cmd
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/job"
+	"github.com/verbatim/verbatim/sampling"
+)
+
+// paramFlags is the one builder of settings from flags. A flag that is not
+// given stays unset, so that records and the model's defaults can fill it.
+// It only parses: the rules are those of job.Params.Check.
+type paramFlags struct{ given job.Params }
+
+func (f *paramFlags) templateFlags(flags *pflag.FlagSet) {
+	p := &f.given
+	flags.Var(optional(&p.System, parseText), "system", "TEXT: the system message")
+	optionalSwitch(flags, &p.Raw, "raw", "continue the text as it is, control tokens included, with no chat template")
+	flags.Var(optional(&p.ChatTemplate, readTemplate), "chat-template", "FILE: a Jinja chat template in place of the model's")
+	flags.Var(funcValue(f.addTemplateVar), "template-var",
+		"K=V: a variable for the chat template, such as enable_thinking=false; V is JSON or else text; repeatable")
+}
+
+func (f *paramFlags) samplingFlags(flags *pflag.FlagSet) {
+	p := &f.given
+	flags.Var(optional(&p.Temperature, parseFloat), "temperature", "T: sample at this temperature; below 1e-6 is greedy, whatever the filters say")
+	flags.Var(optional(&p.TopK, parseInt), "top-k", "K: sample from the K likeliest tokens; 0 and -1 are off, 1 is greedy")
+	flags.Var(optional(&p.TopP, parseFloat), "top-p", "P: sample from the fewest tokens whose probabilities reach P; 0 and 1 are off")
+	flags.Var(optional(&p.MinP, parseFloat), "min-p", "P: sample from the tokens at least P times as likely as the best")
+	flags.Var(funcValue(f.setFilterOrder), "filter-order", "LIST: the order of the filters, such as top-k,top-p; needed to use those two together")
+	flags.Var(funcValue(f.setSeed), "seed", "N: the seed of the draws, or random to draw one and report it (default 0)")
+	flags.Var(optional(&p.Samples, parseInt), "samples", "N: results for each prompt (default 1)")
+	optionalSwitch(flags, &p.ModelDefaults, "model-defaults", "fill unset values from the model's own generation settings")
+}
+
+func (f *paramFlags) penaltyFlags(flags *pflag.FlagSet) {
+	p := &f.given
+	flags.Var(optional(&p.RepetitionPenalty, parseFloat), "repetition-penalty", "R: weaken the tokens of the prompt and the output by this factor; 1 is off")
+	flags.Var(optional(&p.PresencePenalty, parseFloat), "presence-penalty", "X: subtract X from the logit of each token already in the output")
+	flags.Var(optional(&p.FrequencyPenalty, parseFloat), "frequency-penalty", "X: subtract X for each time that a token is in the output")
+	flags.Var(funcValue(f.addLogitBias), "logit-bias", "ID=B: add B to the logit of a token; repeatable")
+	flags.StringArrayVar(&p.BadWords, "bad-words", nil, "TEXT: never generate this word or phrase; repeatable")
+}
+
+func (f *paramFlags) lengthFlags(flags *pflag.FlagSet) {
+	p := &f.given
+	flags.VarP(optional(&p.MaxNewTokens, parseInt), "max-new-tokens", "n",
+		fmt.Sprintf("N: the most tokens to generate; 0 only scores the prompt (default %d)", generate.DefaultMaxNewTokens))
+	flags.Var(optional(&p.MinTokens, parseInt), "min-tokens", "N: generate at least this many tokens before stopping")
+	flags.StringArrayVar(&p.Stop, "stop", nil, "TEXT: stop before this text, which is not printed; repeatable")
+	optionalSwitch(flags, &p.IgnoreEOS, "ignore-eos", "go on past the model's end tokens")
+	flags.Var(optional(&p.TerminationID, parseInt), "termination-id", "ID: stop at this token in place of the model's end tokens")
+	flags.Var(optional(&p.MaxSeqLength, parseInt), "max-seq-length", "N: the most tokens of prompt and output together (default: the model's context)")
+}
+
+func (f *paramFlags) logprobFlags(flags *pflag.FlagSet) {
+	p := &f.given
+	optionalSwitch(flags, &p.Logprobs, "logprobs", "give the log-probability of each generated token")
+	optionalSwitch(flags, &p.PromptLogprobs, "prompt-logprobs", "give the log-probability of each token of the prompt")
+	flags.Var(optional(&p.TopLogprobs, parseInt), "top-logprobs", "N: also give the N likeliest tokens at each of those positions")
+	optionalSwitch(flags, &p.ReturnLogProbs, "return-log-probs", "both --logprobs and --prompt-logprobs")
+	optionalSwitch(flags, &p.SkipPromptLogProbs, "skip-prompt-log-probs", "leave the prompt out of --return-log-probs")
+}
+
+// build gives the settings, checked as far as they can be without a model.
+func (f *paramFlags) build() (job.Params, error) {
+	params := f.given
+	params.Precision = params.Canonical()
+	if epoch := os.Getenv("SOURCE_DATE_EPOCH"); epoch != "" {
+		seconds, err := strconv.ParseInt(epoch, 10, 64)
+		if err != nil {
+			return params, usageError("SOURCE_DATE_EPOCH must be a whole number of seconds since 1970, not %q", epoch)
+		}
+		params.TemplateTime = &seconds
+	}
+	return params, asFlagError(params.Check())
+}
+
+// asFlagError makes a bad setting a usage error that names its flag. Any other error is unchanged.
+func asFlagError(err error) error {
+	var bad *sampling.Error
+	if !errors.As(err, &bad) {
+		return err
+	}
+	return usageError("%s", bad.Describe(func(field string) string {
+		if field == "template_vars" {
+			field = "template_var"
+		}
+		return "--" + strings.ReplaceAll(field, "_", "-")
+	}))
+}
+
+func (f *paramFlags) setFilterOrder(list string) error {
+	f.given.FilterOrder = strings.Split(list, ",")
+	return nil
+}
+
+func (f *paramFlags) setSeed(text string) error {
+	if strings.EqualFold(text, "random") {
+		f.given.DrawSeed()
+		return nil
+	}
+	seed, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return errors.New("must be a whole number from 0, or random")
+	}
+	f.given.Seed, f.given.SeedDrawn = &seed, false
+	return nil
+}
+
+func (f *paramFlags) addLogitBias(pair string) error {
+	left, right, _ := strings.Cut(pair, "=")
+	id, idErr := parseInt(left)
+	bias, biasErr := parseFloat(right)
+	if idErr != nil || biasErr != nil {
+		return errors.New("must be one token id and a number, such as 42=-5; verbatim tokenize --raw finds ids")
+	}
+	if f.given.LogitBias == nil {
+		f.given.LogitBias = map[int]float64{}
+	}
+	f.given.LogitBias[id] = bias
+	return nil
+}
+
+func (f *paramFlags) addTemplateVar(pair string) error {
+	name, text, found := strings.Cut(pair, "=")
+	if !found || name == "" || !utf8.ValidString(pair) {
+		return errors.New("must be a name and a value in UTF-8, such as enable_thinking=false")
+	}
+	var value any = text
+	switch {
+	case text == "True", text == "False": // Python's spelling; as text, both would be true
+		value = text == "True"
+	case json.Valid([]byte(text)):
+		decoder := json.NewDecoder(strings.NewReader(text))
+		decoder.UseNumber()
+		value = nil
+		if err := decoder.Decode(&value); err != nil {
+			return err
+		}
+	}
+	if f.given.TemplateVars == nil {
+		f.given.TemplateVars = map[string]any{}
+	}
+	f.given.TemplateVars[name] = value
+	return nil
+}
+
+// parseText refuses what a result's params could not hold.
+func parseText(text string) (string, error) {
+	if !utf8.ValidString(text) {
+		return "", errors.New("must be UTF-8 text")
+	}
+	return text, nil
+}
+
+func readTemplate(path string) (string, error) {
+	const most = 1 << 20
+	file, err := os.Open(path)
+	if err != nil {
+		return "", fmt.Errorf("must be a file that holds a template: %w", errors.Unwrap(err))
+	}
+	defer file.Close()
+	source, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), most+1))
+	switch {
+	case err != nil:
+		return "", err
+	case len(source) > most:
+		return "", fmt.Errorf("is longer than %s, so it is not a template", formatSize(most))
+	case len(bytes.TrimSpace(source)) == 0:
+		return "", errors.New("is empty; use --raw for no template")
+	}
+	return parseText(string(source))
+}

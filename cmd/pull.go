@@ -1,0 +1,29 @@
+package cmd
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+func newPull(con *console) *cobra.Command {
+	var name modelFlag
+	command := &cobra.Command{
+		Use:   "pull [flags] [MODEL]",
+		Short: "Download a model, or bring it up to date, and print its path",
+		Example: `verbatim pull HuggingFaceTB/SmolLM2-135M-Instruct
+verbatim pull org/name-GGUF:Q4_K_M`,
+		Args: name.takeArgument,
+		RunE: func(command *cobra.Command, _ []string) error {
+			path, err := fetchModel(command.Context(), con, name.ref(), true)
+			if err != nil {
+				return err
+			}
+			return con.print(path + "\n")
+		},
+	}
+	addTopic(command, "Flags", func(flags *pflag.FlagSet) {
+		name.define(flags)
+		quietFlag(flags, con)
+	})
+	return command
+}

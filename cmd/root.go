@@ -1,0 +1,109 @@
+// Package cmd is verbatim's command line: its flags, and what it shows on a terminal.
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+)
+
+// The exit codes that scripts rely on.
+const (
+	exitFailed        = 1
+	exitUsage         = 2
+	exitRecordsFailed = 3
+	exitDiffers       = 4
+	exitNotComparable = 5
+	exitInterrupted   = 130
+	exitClosedPipe    = 141
+)
+
+// exitError is a failure with a code other than exitFailed.
+type exitError struct {
+	code int
+	error
+}
+
+func (e exitError) Unwrap() error { return e.error }
+
+func usageError(format string, args ...any) error {
+	return exitError{exitUsage, fmt.Errorf(format, args...)}
+}
+
+// Run runs the command line args, which leave out the program's name, and
+// returns the exit code. Cancelling ctx interrupts it.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	con := newConsole(stdin, stdout, stderr)
+	root := newRoot(con)
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read os.Args
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	con.status("")
+
+	exit := exitError{code: exitFailed}
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case isClosedPipe(err):
+		return exitClosedPipe
+	}
+	con.say("%v", err)
+	errors.As(err, &exit)
+	return exit.code
+}
+
+func newRoot(con *console) *cobra.Command {
+	var showVersion bool
+	root := &cobra.Command{
+		Use:   "verbatim",
+		Short: "Generate text with a language model, with the same result on every CPU",
+		Long: `Verbatim generates text with a language model on your own CPU. The same model,
+prompt and settings give the same tokens and log-probabilities on every machine.`,
+		Example: `verbatim generate "Why is the sky blue?"
+verbatim generate -f reviews.csv --prompt-template 'Label this: {{ review }}' -o out.jsonl --resume
+verbatim verify out.jsonl`,
+		Args: func(root *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return unknownCommand(root, args[0])
+			}
+			return nil
+		},
+		RunE: func(root *cobra.Command, _ []string) error {
+			if showVersion {
+				return con.print(version() + "\n")
+			}
+			return con.print(helpText(root))
+		},
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	// A mistyped command is the thing to report, not the flags that follow it.
+	root.Flags().SetInterspersed(false)
+	root.Flags().BoolVar(&showVersion, "version", false, "print the version, the commit and the numerics version")
+	root.AddCommand(
+		newGenerate(con), newGenerateAsync(con), newVerify(con), newMerge(con),
+		newTokenize(con), newInfo(con), newPull(con), newCompletion(con),
+	)
+	root.SetGlobalNormalizationFunc(normalizeFlag)
+	root.SetFlagErrorFunc(flagError)
+	root.SetHelpFunc(func(command *cobra.Command, _ []string) { _ = con.print(helpText(command)) })
+	root.SetHelpCommand(newHelp(con))
+	return root
+}
+
+// argCount checks the number of arguments; what names them in the message.
+func argCount(least, most int, what string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return usageError("%s takes %s; see verbatim %[1]s --help", command.Name(), what)
+		}
+		return nil
+	}
+}

@@ -1,0 +1,67 @@
+package cmd
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/job/result"
+)
+
+func newTokenize(con *console) *cobra.Command {
+	var (
+		name    modelFlag
+		input   inputFlags
+		builder paramFlags
+	)
+	command := &cobra.Command{
+		Use:   "tokenize [flags] [PROMPT]",
+		Short: "Print the token ids that generate would feed, as a JSON array",
+		Example: `verbatim tokenize --raw "Hello world"
+verbatim tokenize < long.txt | jq length`,
+		RunE: func(command *cobra.Command, args []string) error {
+			params, err := builder.build()
+			if err != nil {
+				return err
+			}
+			prompts, err := input.readPrompts(con, args)
+			if err != nil {
+				return err
+			}
+			model, err := openModel(command.Context(), con, name.ref())
+			if err != nil {
+				return err
+			}
+			defer model.Close()
+			request := params.Request()
+			for _, request.Prompt = range prompts {
+				if err := printTokens(con, model, request); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+	addTopic(command, "Flags", func(flags *pflag.FlagSet) {
+		name.define(flags)
+		input.promptFlag(flags)
+		builder.templateFlags(flags)
+		quietFlag(flags, con)
+	})
+	return command
+}
+
+func printTokens(con *console, model namedModel, request generate.Request) error {
+	ids, notes, err := generate.Tokenize(model.Model, request)
+	if err != nil {
+		return asFlagError(err)
+	}
+	for _, note := range notes {
+		con.note("%s", note)
+	}
+	line, err := result.Encode(ids)
+	if err != nil {
+		return err
+	}
+	return con.print(string(line))
+}

@@ -1,0 +1,27 @@
+package cmd
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/verbatim/verbatim/internal/kernel"
+)
+
+func version() string {
+	var release, commit, modified string
+	if build, ok := debug.ReadBuildInfo(); ok {
+		release = build.Main.Version
+		for _, setting := range build.Settings {
+			switch {
+			case setting.Key == "vcs.revision":
+				commit = setting.Value
+			case setting.Key == "vcs.modified" && setting.Value == "true":
+				modified = "+modified"
+			}
+		}
+	}
+	return fmt.Sprintf("verbatim %s (commit %s%s, numerics %d, %s %s/%s)", cmp.Or(release, "(devel)"),
+		cmp.Or(commit, "not recorded"), modified, kernel.Numerics, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}

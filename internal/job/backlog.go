@@ -1,0 +1,101 @@
+package job
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/verbatim/verbatim/generate"
+)
+
+// The backlog lets tens of thousands of short records overtake a slow one
+// before the input is paused, and no more, so memory does not follow the input.
+const (
+	backlogBytes = 64 << 20
+	slotBytes    = 2 << 10 // what a slot weighs before its text and tokens
+	tokenBytes   = 128     // a generate.Token, its chunk and its text
+)
+
+// backlog holds the tasks that have started and are not yet written, in input order.
+type backlog struct {
+	slots    chan *slot
+	bytes    atomic.Int64
+	released chan struct{}
+}
+
+func newBacklog() *backlog {
+	return &backlog{slots: make(chan *slot, backlogBytes/slotBytes), released: make(chan struct{}, 1)}
+}
+
+// slot carries a task's events from its stream to the writer. It never blocks the stream.
+type slot struct {
+	task    Task
+	changed chan struct{}
+
+	mu      sync.Mutex
+	chunks  []generate.Chunk
+	outcome *Outcome
+	bytes   int64
+}
+
+// add waits for room and puts a task at the end of the line.
+func (b *backlog) add(ctx context.Context, task Task) (*slot, error) {
+	for b.bytes.Load() >= backlogBytes {
+		if _, _, err := receive(ctx, b.released); err != nil {
+			return nil, err
+		}
+	}
+	added := &slot{task: task, changed: make(chan struct{}, 1), bytes: slotBytes + int64(task.size())}
+	b.bytes.Add(added.bytes)
+	b.slots <- added // there is room, as each slot weighs at least slotBytes
+	return added, nil
+}
+
+func (b *backlog) finish(finished *slot, outcome Outcome) {
+	tokens := 0
+	if made := outcome.Result; made != nil {
+		tokens = countTokens(made.Tokens) + countTokens(made.PromptTokens)
+	}
+	b.bytes.Add(int64(tokens) * tokenBytes)
+	finished.mu.Lock()
+	finished.outcome = &outcome
+	finished.bytes += int64(tokens) * tokenBytes
+	finished.mu.Unlock()
+	nudge(finished.changed)
+}
+
+func (b *backlog) release(written *slot) {
+	b.bytes.Add(-written.bytes)
+	nudge(b.released)
+}
+
+func (s *slot) push(chunk generate.Chunk) {
+	s.mu.Lock()
+	s.chunks = append(s.chunks, chunk)
+	s.mu.Unlock()
+	nudge(s.changed)
+}
+
+// take returns the chunks since the last call, and the outcome once there is one.
+func (s *slot) take() ([]generate.Chunk, *Outcome) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	chunks := s.chunks
+	s.chunks = nil
+	return chunks, s.outcome
+}
+
+func countTokens(tokens []generate.Token) int {
+	count := len(tokens)
+	for _, token := range tokens {
+		count += len(token.Top)
+	}
+	return count
+}
+
+func nudge(waiter chan<- struct{}) {
+	select {
+	case waiter <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,145 @@
+package job
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"encoding/csv"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/record"
+)
+
+// The columns that follow the input's.
+const (
+	textColumn = iota
+	finishColumn
+	errorColumn
+	indexColumn
+	sampleColumn
+	promptTokensColumn
+	tokensColumn
+	logprobColumn
+	seedColumn
+	fingerprintColumn
+	resultColumns
+)
+
+var columnNames = [resultColumns]string{
+	"text", "finish_reason", "error", "index", "sample", "prompt_tokens", "completion_tokens", "logprob", "seed", "fingerprint",
+}
+
+// CSV is the encoding with one table row for each result.
+type CSV struct {
+	jsonl   *JSONL
+	rows    *record.CSVEncoder
+	isTable bool
+}
+
+// NewCSV lays out a table for an input that has these columns, or none.
+func NewCSV(jsonl *JSONL, inputColumns []string) *CSV {
+	isTable := inputColumns != nil
+	if !isTable {
+		inputColumns = []string{"id", "prompt", "meta"}
+	}
+	return &CSV{jsonl: jsonl, rows: record.NewCSVEncoder(inputColumns, columnNames[:]), isTable: isTable}
+}
+
+// Header gives the row of column names.
+func (c *CSV) Header() []byte { return c.rows.Header() }
+
+// Encode gives a result's or an error's row.
+func (c *CSV) Encode(outcome Outcome) ([]byte, error) {
+	var cells [resultColumns]string
+	var err error
+	if cells[fingerprintColumn], err = c.fingerprint(outcome.Task); err != nil {
+		return nil, err
+	}
+	cells[indexColumn] = strconv.Itoa(outcome.Index)
+	if outcome.Task.Err == nil {
+		cells[sampleColumn] = strconv.Itoa(outcome.Sample)
+		cells[promptTokensColumn] = strconv.Itoa(len(outcome.Resolved.PromptTokenIDs))
+		cells[seedColumn] = strconv.FormatUint(*outcome.Resolved.Sampling.Seed, 10)
+	}
+	if outcome.Err != nil {
+		cells[errorColumn] = outcome.Err.Error()
+		if outcome.Line > 0 {
+			cells[errorColumn] = fmt.Sprintf("line %d: %v", outcome.Line, outcome.Err)
+		}
+	} else {
+		total := 0.0
+		for _, token := range outcome.Result.Tokens {
+			total += float64(token.Logprob)
+		}
+		cells[textColumn], cells[finishColumn] = outcome.Result.Text, outcome.Result.FinishReason
+		cells[tokensColumn] = strconv.Itoa(len(outcome.Result.Tokens))
+		cells[logprobColumn] = strconv.FormatFloat(total, 'f', -1, 32)
+	}
+	return c.rows.Row(c.inputCells(outcome.Task), cells[:]), nil
+}
+
+func (c *CSV) inputCells(task Task) []string {
+	if c.isTable {
+		return task.Cells
+	}
+	prompt, meta := task.Prompt, string(task.Meta)
+	if task.RawMessages != nil {
+		prompt = string(task.RawMessages)
+	}
+	if meta == "{}" {
+		meta = ""
+	}
+	return []string{task.ID, prompt, meta}
+}
+
+// fingerprint stands for the model, the settings and the record, which a row
+// has no room for and which a resumed run must find unchanged.
+func (c *CSV) fingerprint(task Task) (string, error) {
+	blank, err := c.jsonl.blankResult(task)
+	if err != nil {
+		return "", err
+	}
+	blank.Model.Ref = ""
+	encoded, err := result.Encode(blank)
+	sum := sha256.Sum256(encoded)
+	// The letter keeps a spreadsheet from reading the digits as a number.
+	return "v" + hex.EncodeToString(sum[:8]), err
+}
+
+// readLine reads a row, which ends at the first line end outside quotes.
+func (*CSV) readLine(file *bufio.Reader) ([]byte, error) {
+	var row []byte
+	for quotes := 0; ; {
+		line, err := file.ReadBytes('\n')
+		row, quotes = append(row, line...), quotes+bytes.Count(line, []byte(`"`))
+		if err != nil || quotes%2 == 0 {
+			return row, err
+		}
+	}
+}
+
+func (c *CSV) couldStartFile(torn []byte) bool { return bytes.HasPrefix(c.Header(), torn) }
+
+func (c *CSV) parse(row []byte) (kept, error) {
+	cells, err := csv.NewReader(bytes.NewReader(row)).Read()
+	if err != nil || len(cells) < resultColumns {
+		return kept{}, errors.New("not a row of results")
+	}
+	cells = cells[len(cells)-resultColumns:]
+	line := kept{failed: cells[errorColumn] != ""}
+	if seed, err := strconv.ParseUint(cells[seedColumn], 10, 64); err == nil {
+		line.seed = &seed
+	}
+	line.check = func(task Task) error {
+		want, err := c.fingerprint(task)
+		if err == nil && want != cells[fingerprintColumn] {
+			return changed("the model, the settings or the input changed: the fingerprint is not that of record %d", task.Index)
+		}
+		return err
+	}
+	return line, nil
+}

@@ -1,0 +1,82 @@
+package job
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func shardOf(t *testing.T, shard Shard, input, settings, model string) string {
+	plan := planFor(t, input, sampled(t, settings))
+	plan.Shard = shard
+	return string(wholeRun(t, plan, jsonlFor(model)))
+}
+
+func merge(contents ...string) (string, error) {
+	var files []ShardFile
+	for i, content := range contents {
+		files = append(files, ShardFile{fmt.Sprint("file", i), strings.NewReader(content)})
+	}
+	var out bytes.Buffer
+	err := Merge(&out, files)
+	return out.String(), err
+}
+
+func TestMergeGivesTheUnshardedRun(t *testing.T) {
+	whole := shardOf(t, Shard{}, awkwardInput, twoSamples, "a")
+	for count := 1; count <= 9; count++ { // more shards than records, too
+		var shards, savedOnWindows []string
+		for index := range count {
+			shards = append(shards, shardOf(t, Shard{index, count}, awkwardInput, twoSamples, "a"))
+			savedOnWindows = append(savedOnWindows, "\ufeff"+strings.ReplaceAll(shards[index], "\n", "\r\n\r\n"))
+		}
+		slices.Reverse(shards)
+		for _, files := range [][]string{shards, savedOnWindows} {
+			merged, err := merge(files...)
+			require.NoError(t, err)
+			assert.Equal(t, whole, merged, "%d shards", count)
+		}
+	}
+}
+
+func TestMergeNamesWhatIsWrong(t *testing.T) {
+	var s [3]string
+	for index := range s {
+		s[index] = shardOf(t, Shard{index, 3}, awkwardInput, twoSamples, "a")
+	}
+	without := func(shard string, from, to int) string {
+		return strings.Join(slices.Delete(strings.SplitAfter(shard, "\n"), from, to), "")
+	}
+	const unfinished = `no closing "shard" line in file0 (finish with --shard and --resume)`
+	const notOneRun = "file0 and file2 are not shards of one run: "
+	for want, files := range map[string][]string{
+		"missing records 1, 4; no file for shard 1 of 3":                      {s[0], s[2]},
+		"missing records 0, 2, 3, 5, 6; no file for shards 0, 2 of 3":         {s[1]},
+		"missing record 6; " + unfinished:                                     {without(s[0], 4, 7) + `{"type":"resu`, s[1], s[2]},
+		"missing records 0, 3, 6; " + unfinished:                              {"", s[1], s[2]},
+		unfinished:                                                            {without(s[0], 5, 7), s[1], s[2]},
+		"file0 was written with 6 results and now has 5":                      {without(s[0], 1, 2), s[1], s[2]},
+		"missing record 3; file0 was written with 6 results and now has 4":    {without(s[0], 2, 4), s[1], s[2]},
+		"file0 and file1 both hold record 0; give each shard of one run once": {s[0], s[0]},
+		notOneRun + "their models differ":                                     {s[0], s[1], shardOf(t, Shard{2, 3}, awkwardInput, twoSamples, "b")},
+		notOneRun + "their settings differ":                                   {s[0], s[1], shardOf(t, Shard{2, 3}, awkwardInput, `{"top_k":5}`, "a")},
+		notOneRun + "their inputs differ":                                     {s[0], s[1], shardOf(t, Shard{2, 3}, strings.Replace(awkwardInput, "last", "lost", 1), twoSamples, "a")},
+		notOneRun + "one is of 3 shards, the other of 9":                      {s[0], s[1], shardOf(t, Shard{2, 9}, awkwardInput, twoSamples, "a")},
+
+		`file0:8: this line follows the closing "shard" line; give each shard as its own file`: {s[0] + s[1], s[2]},
+		"file0:7: out of input order; write shards with -o":                                    {without(s[0], 6, 7) + s[0]},
+	} {
+		_, err := merge(files...)
+		assert.EqualError(t, err, want)
+	}
+}
+
+func TestMergeKeepsTheListOfMissingRecordsShort(t *testing.T) {
+	_, err := merge(`{"type":"shard","shard":0,"shards":1000000000000,"lines":0,"records":1000000000000}` + "\n")
+	assert.ErrorContains(t, err, "18, 19 and 999999999980 more;")
+}

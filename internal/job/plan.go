@@ -1,0 +1,172 @@
+package job
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/chat"
+	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/record"
+	"github.com/verbatim/verbatim/sampling"
+)
+
+// Plan turns records into tasks, one for each line of output.
+type Plan struct {
+	// Records returns the next record of the whole input, or io.EOF.
+	Records func() (record.Record, error)
+	// Params are the flags' settings, which a record's own override.
+	Params Params
+	// Template, unless nil, makes a prompt of a record's fields.
+	Template *chat.RecordTemplate
+	Shard    Shard
+	// Resolve checks a request against the model.
+	Resolve func(generate.Request) (generate.Resolved, error)
+	// Note hears of what may be a mistake. It may be told the same thing again.
+	Note func(string)
+
+	last        Task
+	records     int
+	input       [sha256.Size]byte // chains every record's hash, in a sharded run
+	repeats     repeats
+	notedAField bool
+}
+
+// Entry is a record that is ready to run, or that cannot run.
+type Entry struct {
+	// Record's Prompt is the rendered one, and its Err is any reason that it cannot run.
+	record.Record
+	Resolved generate.Resolved
+	Samples  int
+
+	base      generate.Request
+	seedDrawn bool
+	seedIsOwn bool
+}
+
+// Task is one sample of a record. A record that cannot run is a single task.
+type Task struct {
+	*Entry
+	Sample int
+}
+
+// Next returns the next task, or io.EOF.
+func (p *Plan) Next() (Task, error) {
+	if p.last.Entry != nil && !p.last.endsRecord() {
+		p.last.Sample++
+		return p.last, nil
+	}
+	for {
+		rec, err := p.Records()
+		if err != nil {
+			return Task{}, err
+		}
+		p.records++
+		if p.Shard.Count > 0 {
+			p.input = sha256.Sum256(append(p.input[:], rec.SHA256...))
+		}
+		if p.Shard.Has(rec.Index) {
+			entry := &Entry{Record: rec, Samples: p.Params.samples()}
+			if entry.Err == nil {
+				entry.Err = p.prepare(entry)
+			}
+			p.last = Task{Entry: entry}
+			return p.last, nil
+		}
+	}
+}
+
+func (p *Plan) prepare(entry *Entry) error {
+	own, err := parseParams(entry.Params)
+	if err != nil {
+		return err
+	}
+	if err := checkPrecision(own.Precision, p.Params.Precision); err != nil {
+		return err
+	}
+	params := own.over(p.Params)
+	if samples := params.samples(); samples >= 1 && samples <= maxSamples {
+		entry.Samples = samples // even if the record fails, so that rows of text stay in step
+	}
+	if err := params.checkSamples(); err != nil {
+		return err
+	}
+	if p.Template != nil {
+		if entry.Prompt, err = p.Template.Render(entry.Fields); err != nil {
+			return err
+		}
+	}
+	entry.seedDrawn, entry.seedIsOwn = params.SeedDrawn, own.Seed != nil
+	entry.base = params.Request()
+	entry.base.Prompt, entry.base.PromptTokenIDs = entry.Prompt, entry.PromptTokenIDs
+	entry.base.Messages = Messages(entry.Messages)
+	if entry.Resolved, err = p.Resolve(entry.base); err != nil {
+		return err
+	}
+	p.takeNotes(entry)
+	return nil
+}
+
+// Messages gives a record's messages to the engine.
+func Messages(given []record.Message) []generate.Message {
+	var messages []generate.Message
+	for _, message := range given {
+		messages = append(messages, generate.Message(message))
+	}
+	return messages
+}
+
+// checkPrecision lets a record repeat what the run has, as a result's params do, but not change it.
+func checkPrecision(own, run result.Precision) error {
+	const problem = "is set when the model loads, so a record cannot change it; use the flag"
+	switch {
+	case own.Quantize != "" && own.Quantize != run.Quantize:
+		return &sampling.Error{Field: "quantize", Problem: problem}
+	case own.KVType != "" && own.Canonical().KVType != run.KVType:
+		return &sampling.Error{Field: "kv_type", Problem: problem}
+	}
+	return nil
+}
+
+func (p *Plan) takeNotes(entry *Entry) {
+	for _, note := range entry.Resolved.Notes {
+		p.Note(note)
+	}
+	if options := entry.Resolved.Sampling; !options.Greedy() && p.repeats.seen(*options.Seed, entry.Resolved.PromptTokenIDs) {
+		p.Note("repeated prompts sample alike; for different results use --samples, or give each record a seed in its params")
+	}
+	for _, field := range entry.MetaKeys {
+		if name, isSetting := settingName(field); isSetting && !p.notedAField {
+			p.notedAField = true
+			p.Note(fmt.Sprintf(`the field %q is kept as data; to use it as a setting, write "params": {%q: ...}`, field, name))
+		}
+	}
+}
+
+// adoptSeed replaces a drawn seed with the one that an earlier run drew for this task.
+func (p *Plan) adoptSeed(task Task, recorded uint64) {
+	if !task.seedDrawn || task.Err != nil {
+		return
+	}
+	task.base.Sampling.Seed, task.Resolved.Sampling.Seed, task.seedDrawn = &recorded, &recorded, false
+	if !task.seedIsOwn {
+		p.Params.Seed, p.Params.SeedDrawn = &recorded, false
+	}
+}
+
+func (t Task) request() generate.Request {
+	request := t.base
+	request.Sample = t.Sample
+	return request
+}
+
+func (t Task) endsRecord() bool { return t.Err != nil || t.Sample == t.Samples-1 }
+
+// size estimates the memory that the task holds. The engine keeps token ids of its own.
+func (t Task) size() int {
+	size := len(t.Prompt) + 2*len(t.RawMessages) + 2*len(t.Params) + len(t.Meta) + len(t.Fields)
+	for _, cell := range t.Cells {
+		size += len(cell)
+	}
+	return size + 16*len(t.Resolved.PromptTokenIDs)
+}

@@ -1,0 +1,200 @@
+// Package result defines the lines of a results file, and reads them back.
+package result
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"math"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/sampling"
+)
+
+// Format is the version of the lines that this package writes.
+const Format = 1
+
+// The values of a line's "type".
+const (
+	TypeResult = "result"
+	TypeError  = "error"
+	TypeToken  = "token"
+	TypeShard  = "shard"
+	TypeDryRun = "dry_run"
+)
+
+// Result is one finished completion, with all that a replay needs. It holds no
+// time or machine detail. The order of its fields is part of the format.
+type Result struct {
+	Type   string  `json:"type"`
+	Format int     `json:"format"`
+	Index  int     `json:"index"`
+	ID     string  `json:"id"`
+	Sample int     `json:"sample"`
+	Prompt *string `json:"prompt,omitempty"`
+	// PromptBytes is set if the prompt is not UTF-8, which a JSON string cannot hold.
+	PromptBytes    []byte          `json:"prompt_base64,omitempty"`
+	Messages       json.RawMessage `json:"messages,omitempty"`
+	Text           string          `json:"text"`
+	FinishReason   string          `json:"finish_reason"`
+	PromptTokenIDs []int           `json:"prompt_token_ids"`
+	TokenIDs       []int           `json:"token_ids"`
+	Logprobs       []*Logprob      `json:"logprobs,omitzero"`
+	PromptLogprobs []*Logprob      `json:"prompt_logprobs,omitzero"`
+	Params         Params          `json:"params"`
+	Model          Model           `json:"model"`
+	Numerics       int             `json:"numerics"`
+	InputSHA256    string          `json:"input_sha256"`
+	Digest         string          `json:"digest"`
+	Meta           json.RawMessage `json:"meta"`
+}
+
+// Params is every resolved setting that can change the output, as one flat object.
+type Params struct {
+	sampling.Options
+	generate.Settings
+	Precision
+}
+
+// Precision holds the engine's settings that change bits. Empty is the default.
+type Precision struct {
+	Quantize string `json:"quantize,omitempty"`
+	KVType   string `json:"kv_type,omitempty"`
+}
+
+// Canonical leaves out a default that was spelled out.
+func (p Precision) Canonical() Precision {
+	if p.KVType == "f16" {
+		p.KVType = ""
+	}
+	return p
+}
+
+// Model names the weights. Comparisons use the hash, never the name.
+type Model struct {
+	Ref    string `json:"ref"`
+	SHA256 string `json:"sha256"`
+}
+
+// Logprob is one token with its log-probability and its alternatives.
+type Logprob struct {
+	ID      int        `json:"id"`
+	Token   string     `json:"token"`
+	Bytes   []int      `json:"bytes"`
+	Logprob float32    `json:"logprob"`
+	Top     []*Logprob `json:"top,omitempty"`
+}
+
+// Error stands in the place of a record that failed, or of one of its samples.
+type Error struct {
+	Type        string `json:"type"`
+	Index       int    `json:"index"`
+	ID          string `json:"id"`
+	Sample      *int   `json:"sample,omitempty"`
+	Line        int    `json:"line,omitempty"`
+	InputSHA256 string `json:"input_sha256"`
+	Error       string `json:"error"`
+}
+
+// Token is one step of a streamed completion.
+type Token struct {
+	Type    string     `json:"type"`
+	Index   int        `json:"index"`
+	ID      string     `json:"id"`
+	Sample  int        `json:"sample"`
+	TokenID int        `json:"token_id"`
+	Text    string     `json:"text"`
+	Logprob *float32   `json:"logprob,omitempty"`
+	Top     []*Logprob `json:"top,omitempty"`
+}
+
+// Shard is the last line of a finished shard.
+type Shard struct {
+	Type   string `json:"type"`
+	Shard  int    `json:"shard"`
+	Shards int    `json:"shards"`
+	// Lines counts the results and errors before this line.
+	Lines int `json:"lines"`
+	Run
+}
+
+// Run is what the shards of one run have in common.
+type Run struct {
+	Records        int    `json:"records"`
+	InputSHA256    string `json:"input_sha256"`
+	SettingsSHA256 string `json:"settings_sha256"`
+	ModelSHA256    string `json:"model_sha256"`
+	Numerics       int    `json:"numerics"`
+}
+
+// DryRun stands in the place of a record that was checked and not run.
+type DryRun struct {
+	Type         string `json:"type"`
+	Index        int    `json:"index"`
+	ID           string `json:"id"`
+	PromptTokens int    `json:"prompt_tokens"`
+	MaxNewTokens int    `json:"max_new_tokens"`
+	Samples      int    `json:"samples"`
+}
+
+// Encode gives a value as one line of JSON, with its newline.
+func Encode(line any) ([]byte, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(line)
+	return encoded.Bytes(), err
+}
+
+// SetOutput fills in what the engine made. Params must be set first.
+func (r *Result) SetOutput(made *generate.Result) {
+	r.Text, r.FinishReason, r.Digest = made.Text, made.FinishReason, digest(made.Tokens)
+	r.TokenIDs = make([]int, len(made.Tokens))
+	for i, token := range made.Tokens {
+		r.TokenIDs[i] = token.ID
+	}
+	r.Logprobs, r.PromptLogprobs = nil, nil
+	if On(r.Params.Logprobs) {
+		r.Logprobs = Logprobs(made.Tokens)
+	}
+	if On(r.Params.PromptLogprobs) && len(made.PromptTokens) > 0 {
+		r.PromptLogprobs = Logprobs(made.PromptTokens)
+		r.PromptLogprobs[0] = nil // nothing predicts the first token
+	}
+}
+
+// On reports whether a switch is set and true.
+func On(setting *bool) bool { return setting != nil && *setting }
+
+// Logprobs gives the engine's tokens in the form of a results file.
+func Logprobs(tokens []generate.Token) []*Logprob {
+	entries := make([]*Logprob, len(tokens))
+	for i, token := range tokens {
+		entry := &Logprob{ID: token.ID, Token: ValidText(string(token.Bytes)), Logprob: token.Logprob}
+		entry.Bytes = make([]int, len(token.Bytes))
+		for j, b := range token.Bytes {
+			entry.Bytes[j] = int(b)
+		}
+		if len(token.Top) > 0 {
+			entry.Top = Logprobs(token.Top)
+		}
+		entries[i] = entry
+	}
+	return entries
+}
+
+// ValidText replaces each byte that is not UTF-8 with U+FFFD, so that the text
+// is the same after a trip through JSON.
+func ValidText(text string) string { return string([]rune(text)) }
+
+func digest(tokens []generate.Token) string {
+	pairs := make([]byte, 0, 8*len(tokens))
+	for _, token := range tokens {
+		pairs = binary.LittleEndian.AppendUint32(pairs, uint32(token.ID))
+		pairs = binary.LittleEndian.AppendUint32(pairs, math.Float32bits(token.Logprob))
+	}
+	sum := sha256.Sum256(pairs)
+	return hex.EncodeToString(sum[:])
+}

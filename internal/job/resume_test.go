@@ -1,0 +1,138 @@
+package job
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var encodings = map[string]func(sha256 string) Encoding{
+	"jsonl": func(sha256 string) Encoding { return jsonlFor(sha256) },
+	"csv":   func(sha256 string) Encoding { return NewCSV(jsonlFor(sha256), nil) },
+}
+
+const twoSamples = `{"temperature":1,"samples":2,"seed":3}`
+
+// resume continues a file that holds earlier, and gives what it holds afterwards.
+func resume(t *testing.T, path string, earlier []byte, plan *Plan, encoding Encoding) ([]byte, Tally, error) {
+	require.NoError(t, os.WriteFile(path, earlier, 0o600))
+	file, err := OpenFile(path, true)
+	require.NoError(t, err)
+	tally, refusal := file.Resume(plan, encoding)
+	if refusal == nil {
+		require.NoError(t, file.Begin(encoding.Header()))
+		runTo(t, file, plan, encoding, &tally)
+	}
+	require.NoError(t, file.file.Close()) // without File.Close's wait for the disk
+	after, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return after, tally, refusal
+}
+
+func TestResumeFromAnyByteGivesTheUninterruptedRun(t *testing.T) {
+	for name, encoding := range encodings {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "out")
+			whole := wholeRun(t, planFor(t, awkwardInput, sampled(t, twoSamples)), encoding("a"))
+			for cut := range len(whole) + 1 {
+				nearLineEnd := bytes.ContainsRune(whole[max(cut-2, 0):min(cut+2, len(whole))], '\n')
+				if name == "jsonl" && cut > 12 && cut%29 != 0 && !nearLineEnd {
+					continue
+				}
+				after, tally, err := resume(t, path, whole[:cut], planFor(t, awkwardInput, sampled(t, twoSamples)), encoding("a"))
+				require.NoError(t, err, "cut at %d", cut)
+				require.Equal(t, string(whole), string(after), "cut at %d", cut)
+				require.Equal(t, Tally{Lines: 11, Records: 7, Failed: 3}, tally, "cut at %d", cut)
+			}
+		})
+	}
+}
+
+func TestResumeDropsWhatACrashOrAnEditorLeftOfTheLastLine(t *testing.T) {
+	whole := wholeRun(t, numbered(3, func(int) {}), jsonlFor("a"))
+	firstLine := string(whole[:bytes.IndexByte(whole, '\n')+1])
+	for _, earlier := range []string{firstLine + "\x00\x00\x00", "\x00\x00", firstLine + `{"type":"res` + "\n"} {
+		after, _, err := resume(t, filepath.Join(t.TempDir(), "out"), []byte(earlier), numbered(3, func(int) {}), jsonlFor("a"))
+		require.NoError(t, err)
+		assert.Equal(t, string(whole), string(after))
+	}
+}
+
+func TestResumeAdoptsDrawnSeeds(t *testing.T) {
+	const input = `{"prompt":"a","params":{"seed":1}}
+{"prompt":"b","params":{"seed":"random"}}
+{"prompt":"c"}
+{"prompt":"d"}
+`
+	const settings = `{"temperature":1,"samples":2,"seed":"random"}`
+	for name, encoding := range encodings {
+		t.Run(name, func(t *testing.T) {
+			whole := wholeRun(t, planFor(t, input, sampled(t, settings)), encoding("a"))
+			lines := bytes.SplitAfter(whole, []byte("\n"))
+			firstSampleOfC := bytes.Join(lines[:len(lines)-4], nil)
+			after, _, err := resume(t, filepath.Join(t.TempDir(), "out"), firstSampleOfC, planFor(t, input, sampled(t, settings)), encoding("a"))
+			require.NoError(t, err)
+			assert.Equal(t, string(whole), string(after))
+		})
+	}
+}
+
+func TestResumeRefusesAChangeAndLeavesTheFileAlone(t *testing.T) {
+	for _, change := range []struct{ name, input, settings, model, reason string }{
+		{"model", awkwardInput, twoSamples, "b", "the model changed"},
+		{"seed", awkwardInput, `{"temperature":1,"samples":2}`, "a", "seed was 3 and is now 0"},
+		{"new setting", awkwardInput, `{"temperature":1,"samples":2,"seed":3,"stop":"x"}`, "a", `stop was unset and is now ["x"]`},
+		{"samples", awkwardInput, `{"temperature":1,"samples":3,"seed":3}`, "a", "--samples changed"},
+		{"prompt", strings.Replace(awkwardInput, "last", "lost", 1), twoSamples, "a", "record 6 is not the one that was run"},
+		{"data", strings.Replace(awkwardInput, "1.50", "1.5", 1), twoSamples, "a", "record 0 is not the one that was run"},
+		{"mended record", strings.Replace(awkwardInput, "not json", `{"prompt":"x"}`, 1), twoSamples, "a", "record 1 is not the one"},
+		{"shorter input", `{"prompt":"one","n":1.50}`, twoSamples, "a", "it now ends before"},
+	} {
+		for name, encoding := range encodings {
+			t.Run(change.name+"/"+name, func(t *testing.T) {
+				whole := wholeRun(t, planFor(t, awkwardInput, sampled(t, twoSamples)), encoding("a"))
+				torn := whole[:len(whole)-3]
+				after, _, err := resume(t, filepath.Join(t.TempDir(), "out"), torn, planFor(t, change.input, sampled(t, change.settings)), encoding(change.model))
+				require.ErrorAs(t, err, new(Refusal))
+				assert.Equal(t, torn, after)
+				if name == "jsonl" {
+					assert.ErrorContains(t, err, change.reason)
+				}
+			})
+		}
+	}
+}
+
+func TestResumeNeverErasesAnotherKindOfFile(t *testing.T) {
+	for _, other := range []string{"my notes", "my notes\n", `{"prompt":"a"}`, `{"prompt":"a"}` + "\n", "a,b\r\n1,2\r\n", `say "hi` + "\nmore\n"} {
+		for name, encoding := range encodings {
+			after, _, err := resume(t, filepath.Join(t.TempDir(), "out"), []byte(other), numbered(1, func(int) {}), encoding("a"))
+			assert.ErrorAs(t, err, new(Refusal), "%q as %s", other, name)
+			assert.Equal(t, other, string(after))
+		}
+	}
+}
+
+func TestAnOutputFileHasOneWriter(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "out")
+	first, err := OpenFile(path, false)
+	require.NoError(t, err)
+	require.NoError(t, first.Begin(nil))
+
+	_, err = OpenFile(path, false)
+	assert.ErrorIs(t, err, fs.ErrExist)
+	_, err = OpenFile(path, true)
+	assert.ErrorContains(t, err, "another run is writing to")
+
+	require.NoError(t, first.Close())
+	second, err := OpenFile(path, true)
+	require.NoError(t, err)
+	assert.NoError(t, second.Close())
+	assert.FileExists(t, path)
+}

@@ -1,0 +1,166 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/record"
+)
+
+func collect(texts *[]string) Sink {
+	return Sink{Outcome: func(outcome Outcome) error {
+		if outcome.Err != nil {
+			*texts = append(*texts, outcome.Err.Error())
+		} else {
+			*texts = append(*texts, outcome.Result.Text)
+		}
+		return nil
+	}}
+}
+
+func TestResultsKeepInputOrderWhenTheyFinishInReverse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		engine := echoEngine{before: func(_ context.Context, request generate.Request) error {
+			time.Sleep(time.Duration('9'-request.Prompt[0]) * time.Second)
+			return nil
+		}}
+		var asMade, inOrder []string
+		var streamed strings.Builder
+		runner := Runner{Engine: engine, Streams: 3, AsMade: collect(&asMade), InOrder: collect(&inOrder)}
+		runner.InOrder.Chunk = func(_ Task, chunk generate.Chunk) error {
+			streamed.WriteString(chunk.Text)
+			return nil
+		}
+		require.NoError(t, runner.Run(t.Context(), numbered(3, func(int) {}).Next))
+		assert.Equal(t, []string{"2/0/0", "1/0/0", "0/0/0"}, asMade)
+		assert.Equal(t, []string{"0/0/0", "1/0/0", "2/0/0"}, inOrder)
+		assert.Equal(t, "0/0/01/0/02/0/0", streamed.String())
+	})
+}
+
+func TestASlowRecordIsOvertakenButOnlySoFar(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const records = 40_000
+		release := make(chan struct{})
+		engine := echoEngine{before: func(_ context.Context, request generate.Request) error {
+			if request.Prompt == "0" {
+				<-release
+			}
+			return nil
+		}}
+		var read atomic.Int64
+		var written []string
+		done := make(chan error)
+		go func() {
+			plan := numbered(records, func(int) { read.Add(1) })
+			done <- Runner{Engine: engine, Streams: 4, InOrder: collect(&written)}.Run(t.Context(), plan.Next)
+		}()
+		synctest.Wait()
+		assert.Empty(t, written)
+		assert.Greater(t, read.Load(), int64(10_000), "the others run on")
+		assert.LessOrEqual(t, read.Load(), int64(backlogBytes/slotBytes), "the input is paused")
+
+		close(release)
+		require.NoError(t, <-done)
+		require.Len(t, written, records)
+		assert.Equal(t, fmt.Sprint(records-1, "/0/0"), written[records-1])
+	})
+}
+
+func TestOnlySoManyStreamsAreOpen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var open atomic.Int64
+		engine := echoEngine{before: func(ctx context.Context, _ generate.Request) error {
+			open.Add(1)
+			<-ctx.Done()
+			return ctx.Err()
+		}}
+		ctx, cancel := context.WithCancel(t.Context())
+		var written []string
+		done := make(chan error)
+		go func() {
+			runner := Runner{Engine: engine, Streams: 5, AsMade: collect(&written), InOrder: collect(&written)}
+			done <- runner.Run(ctx, numbered(100, func(int) {}).Next)
+		}()
+		synctest.Wait()
+		assert.EqualValues(t, 5, open.Load())
+		cancel()
+		assert.ErrorIs(t, <-done, context.Canceled)
+		assert.Empty(t, written, "a cancelled stream is not a failed record")
+	})
+}
+
+func TestAResultIsWrittenWhileTheInputWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var written []string
+		answered := make(chan struct{})
+		plan := numbered(2, func(index int) {
+			if index == 1 {
+				<-answered
+			}
+		})
+		done := make(chan error)
+		go func() {
+			done <- Runner{Engine: echoEngine{}, Streams: 4, InOrder: collect(&written)}.Run(t.Context(), plan.Next)
+		}()
+		synctest.Wait()
+		assert.Equal(t, []string{"0/0/0"}, written)
+		close(answered)
+		assert.NoError(t, <-done)
+	})
+}
+
+func TestLackOfMemoryFailsTheRunAndAnyOtherErrorItsRecord(t *testing.T) {
+	run := func(failure error) (written []string, err error) {
+		engine := echoEngine{before: func(_ context.Context, request generate.Request) error {
+			if request.Prompt == "1" {
+				return failure
+			}
+			return nil
+		}}
+		err = Runner{Engine: engine, Streams: 1, InOrder: collect(&written)}.Run(t.Context(), numbered(3, func(int) {}).Next)
+		return written, err
+	}
+	written, err := run(errors.New("a logit is NaN"))
+	assert.NoError(t, err)
+	assert.Equal(t, []string{"0/0/0", "a logit is NaN", "2/0/0"}, written)
+
+	written, err = run(fmt.Errorf("no room: %w", generate.ErrOutOfMemory))
+	assert.ErrorIs(t, err, generate.ErrOutOfMemory)
+	assert.Equal(t, []string{"0/0/0"}, written)
+}
+
+func TestRecordsBeforeAFaultOfTheFileStillFinish(t *testing.T) {
+	plan := numbered(2, func(int) {})
+	records, cut := plan.Records, errors.New("the array is cut short")
+	plan.Records = func() (record.Record, error) {
+		rec, err := records()
+		if errors.Is(err, io.EOF) {
+			err = cut
+		}
+		return rec, err
+	}
+	var written []string
+	assert.ErrorIs(t, Runner{Engine: echoEngine{}, Streams: 4, InOrder: collect(&written)}.Run(t.Context(), plan.Next), cut)
+	assert.Equal(t, []string{"0/0/0", "1/0/0"}, written)
+}
+
+func TestAFailedWriteEndsTheRun(t *testing.T) {
+	full := errors.New("no space left")
+	failing := Sink{Outcome: func(Outcome) error { return full }}
+	for _, runner := range []Runner{{AsMade: failing}, {InOrder: failing}} {
+		runner.Engine, runner.Streams = echoEngine{}, 4
+		assert.ErrorIs(t, runner.Run(t.Context(), numbered(1<<40, func(int) {}).Next), full)
+	}
+}

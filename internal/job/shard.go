@@ -1,0 +1,50 @@
+package job
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/kernel"
+)
+
+// Shard picks the records whose position modulo Count is Index. The zero value picks all.
+type Shard struct{ Index, Count int }
+
+// ParseShard reads "I/N".
+func ParseShard(text string) (Shard, error) {
+	left, right, _ := strings.Cut(text, "/")
+	index, indexErr := strconv.Atoi(left)
+	count, countErr := strconv.Atoi(right)
+	if indexErr != nil || countErr != nil || index < 0 || index >= count {
+		return Shard{}, errors.New("must be I/N with I from 0 to N-1, such as 0/4")
+	}
+	return Shard{index, count}, nil
+}
+
+// Has reports whether the record at this position belongs to the shard.
+func (s Shard) Has(index int) bool { return s.Count == 0 || index%s.Count == s.Index }
+
+// CloseShard gives the last line of a shard whose plan has run to its end, and
+// that holds the given number of lines.
+func (j *JSONL) CloseShard(plan *Plan, templateSource string, lines int) ([]byte, error) {
+	model, err := j.Model()
+	if err != nil {
+		return nil, err
+	}
+	settings, err := result.Encode([]any{plan.Params, templateSource})
+	if err != nil {
+		return nil, err
+	}
+	settingsSum := sha256.Sum256(settings)
+	return result.Encode(result.Shard{
+		Type: result.TypeShard, Shard: plan.Shard.Index, Shards: plan.Shard.Count, Lines: lines,
+		Run: result.Run{
+			Records: plan.records, InputSHA256: hex.EncodeToString(plan.input[:]),
+			SettingsSHA256: hex.EncodeToString(settingsSum[:]), ModelSHA256: model.SHA256, Numerics: kernel.Numerics,
+		},
+	})
+}

@@ -1,0 +1,231 @@
+// Package verify replays recorded results and reports how they differ.
+package verify
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/job"
+	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/kernel"
+)
+
+// Model is loaded weights.
+type Model struct {
+	Engine  job.Engine
+	Resolve func(generate.Request) (generate.Resolved, error)
+	// Spell gives a token's bytes, or nil for an id outside the vocabulary.
+	Spell func(id int) []byte
+	Close func()
+}
+
+// Verdict is what became of one result.
+type Verdict int
+
+// The verdicts.
+const (
+	Same Verdict = iota
+	Differs
+	NotComparable
+)
+
+// Finding is the verdict on one result.
+type Finding struct {
+	Line, Index, Sample int
+	ID                  string
+	Verdict             Verdict
+	// Detail says what differs, or why the result cannot be compared.
+	Detail string
+}
+
+// OtherWeights is Load's error for weights that are not the recorded ones.
+type OtherWeights string
+
+func (o OtherWeights) Error() string { return string(o) }
+
+// Verifier replays results. It holds one model at a time.
+type Verifier struct {
+	Load func(context.Context, result.Model, result.Precision) (*Model, error)
+	// Streams is how many results are replayed at once.
+	Streams int
+	// Failures counts the error records that were passed over.
+	Failures int
+
+	loaded    *Model
+	loadedFor setup
+}
+
+// setup is what a result needs to have loaded.
+type setup struct {
+	sha256    string
+	precision result.Precision
+}
+
+// replay is a result on its way to a verdict.
+type replay struct {
+	Finding
+	recorded result.Result
+	decided  bool
+}
+
+func (r *replay) setup() setup { return setup{r.recorded.Model.SHA256, r.recorded.Params.Canonical()} }
+
+func (r *replay) decide(verdict Verdict, format string, args ...any) {
+	r.decided, r.Verdict, r.Detail = true, verdict, fmt.Sprintf(format, args...)
+}
+
+// Results are read a window at a time. That bounds memory, and lets a file that
+// alternates between models load each of them once a window, not once a line.
+const (
+	windowResults = 1024
+	windowBytes   = 16 << 20
+)
+
+// Run reports on each result of a file, in the file's order.
+func (v *Verifier) Run(ctx context.Context, lines *result.Reader, report func(Finding) error) error {
+	for {
+		window, readErr := v.readWindow(lines)
+		runErr := v.replayWindow(ctx, window)
+		for _, replay := range window {
+			if !replay.decided {
+				continue
+			}
+			if err := report(replay.Finding); err != nil {
+				return err
+			}
+		}
+		switch {
+		case runErr != nil:
+			return runErr
+		case errors.Is(readErr, io.EOF):
+			return nil
+		case readErr != nil:
+			return readErr
+		}
+	}
+}
+
+// Close frees the model that is loaded.
+func (v *Verifier) Close() {
+	if v.loaded != nil {
+		v.loaded.Close()
+		v.loaded = nil
+	}
+}
+
+func (v *Verifier) readWindow(lines *result.Reader) ([]*replay, error) {
+	var window []*replay
+	for size := 0; size < windowBytes && len(window) < windowResults; {
+		line, err := lines.Next()
+		if err != nil {
+			return window, err
+		}
+		switch line.Type {
+		case result.TypeError:
+			v.Failures++
+		case result.TypeToken, result.TypeShard, result.TypeDryRun:
+		default:
+			window, size = append(window, parse(line)), size+len(line.JSON)
+		}
+	}
+	return window, nil
+}
+
+func parse(line result.Line) *replay {
+	r := &replay{}
+	whole := struct {
+		*result.Result
+		Params json.RawMessage `json:"params"`
+	}{Result: &r.recorded}
+	err := json.Unmarshal(line.JSON, &whole)
+	params := json.NewDecoder(bytes.NewReader(whole.Params))
+	params.UseNumber()
+	params.DisallowUnknownFields()
+	paramsErr := params.Decode(&r.recorded.Params)
+
+	was := &r.recorded
+	r.Finding = Finding{Line: line.Number, Index: line.Index, ID: was.ID, Sample: was.Sample}
+	var wrongType *json.UnmarshalTypeError
+	switch {
+	case line.Type != result.TypeResult:
+		r.decide(NotComparable, "this build does not know lines of type %q", line.Type)
+	case was.Format > result.Format:
+		r.decide(NotComparable, "it is in format %d, and this build reads format %d; use a newer verbatim", was.Format, result.Format)
+	case was.Numerics > kernel.Numerics:
+		r.decide(NotComparable, "it was made with numerics version %d, and this build has version %d; use a newer verbatim", was.Numerics, kernel.Numerics)
+	case errors.As(err, &wrongType), errors.As(paramsErr, &wrongType):
+		r.decide(Differs, "its %s holds a %s, which no run writes there", wrongType.Field, wrongType.Value)
+	case err != nil:
+		r.decide(Differs, "it cannot be read: %v", err)
+	case was.Numerics < 1 || was.Model.SHA256 == "":
+		r.decide(NotComparable, "it has no numerics version or no hash of the weights, as a remote server's result has not")
+	case whole.Params == nil:
+		r.decide(Differs, "it has no params")
+	case paramsErr != nil:
+		r.decide(NotComparable, "this build cannot apply its params (%v); use a newer verbatim", paramsErr)
+	}
+	return r
+}
+
+func (v *Verifier) replayWindow(ctx context.Context, window []*replay) error {
+	groups := map[setup][]*replay{}
+	order := []setup{v.loadedFor}
+	for _, replay := range window {
+		if replay.decided {
+			continue
+		}
+		needs := replay.setup()
+		if groups[needs] == nil && needs != v.loadedFor {
+			order = append(order, needs)
+		}
+		groups[needs] = append(groups[needs], replay)
+	}
+	for _, needs := range order {
+		if err := v.replayGroup(ctx, groups[needs]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replayGroup replays results that have the same setup.
+func (v *Verifier) replayGroup(ctx context.Context, group []*replay) error {
+	if len(group) == 0 {
+		return nil
+	}
+	if needs := group[0].setup(); v.loaded == nil || v.loadedFor != needs {
+		v.Close()
+		var err error
+		v.loaded, err = v.Load(ctx, group[0].recorded.Model, needs.precision)
+		if errors.As(err, new(OtherWeights)) {
+			for _, replay := range group {
+				replay.decide(NotComparable, "%v", err)
+			}
+			return nil
+		} else if err != nil {
+			return err
+		}
+		v.loadedFor = needs
+	}
+	streams, ctx := errgroup.WithContext(ctx)
+	streams.SetLimit(v.Streams)
+	for _, replay := range group {
+		streams.Go(func() error {
+			detail, err := v.loaded.compare(ctx, &replay.recorded)
+			if err == nil && detail == "" {
+				replay.decide(Same, "")
+			} else if err == nil {
+				replay.decide(Differs, "%s", detail)
+			}
+			return err
+		})
+	}
+	return streams.Wait()
+}
