@@ -37,7 +37,7 @@ type WeightType struct {
 func (m *Model) Info() Info {
 	c := m.checkpoint()
 	spec, tensors := c.Spec(), c.Weights()
-	weightBytes, pageBytes := nn.Memory(spec, tensors, nn.Config{})
+	weightBytes, pageBytes, _ := nn.Memory(spec, tensors, nn.Config{})
 	info := Info{
 		Family: spec.Family, Format: "safetensors", FileBytes: c.FileBytes(),
 		Layers: len(spec.Layers), Context: spec.Context, Vocabulary: spec.Vocab,

@@ -2,9 +2,10 @@ package nn
 
 import "github.com/verbatim/verbatim/internal/kernel"
 
-// Span is consecutive rows of one sequence.
+// Span is consecutive rows of one sequence. A sequence with a state has one span in a batch.
 type Span struct {
 	Pages  [][]byte // the sequence's pages, from position 0 through the last of Tokens; they need not be zeroed
+	State  []byte   // StateBytes, as Start tokens left them, updated in place; any contents if Start is 0
 	Start  int      // the position of the first token
 	Tokens []int
 	Logits int // how many of the last tokens want logits

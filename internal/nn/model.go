@@ -21,6 +21,8 @@ type Config struct {
 	Threads  int    // 0 is one for each physical core
 	Quantize string // "", "q8_0" or "q4_0"
 	KVType   string // "f16" (or "") or "f32"
+	MaxSpan  int    // the most tokens that one Span will hold; 0 is 512
+	Context  int    // the length that the user asked for, or 0; above LongRoPE's original context it changes the result
 }
 
 // Model is a loaded model. It runs one forward pass at a time.
@@ -30,9 +32,10 @@ type Model struct {
 	finalNorm                  norm
 	ropes                      []*rope
 
-	pageBytes int
-	packed    []byte
-	pass      pass
+	pageBytes, stateBytes int
+	recurrent             bool
+	packed                []byte
+	pass                  pass
 }
 
 type layer struct {
@@ -59,10 +62,10 @@ func Load(spec *arch.Spec, tensors *weights.Set, cfg Config) (*Model, error) {
 	return m, nil
 }
 
-// Memory returns what Load would need for the weights, and the size of a page.
-func Memory(spec *arch.Spec, tensors *weights.Set, cfg Config) (weightBytes, pageBytes int64) {
+// Memory returns what Load would need for the weights, for a page and for a sequence's state.
+func Memory(spec *arch.Spec, tensors *weights.Set, cfg Config) (weightBytes, pageBytes, stateBytes int64) {
 	m, l := assemble(spec, tensors, cfg)
-	return l.resident, int64(m.pageBytes)
+	return l.resident, int64(m.pageBytes), int64(m.stateBytes)
 }
 
 // assemble builds a model whose packed matrices are still to be filled.
@@ -96,8 +99,16 @@ func assemble(spec *arch.Spec, tensors *weights.Set, cfg Config) (*Model, *loade
 	return m, l
 }
 
-// PageBytes returns the size of a page: the keys and values of PageTokens positions in all layers.
+// PageBytes returns the size of a page: the keys and values of PageTokens positions in the layers
+// that attend to a whole sequence. It may be 0.
 func (m *Model) PageBytes() int { return m.pageBytes }
+
+// StateBytes returns the size of what the window, convolution and recurrent layers keep for one sequence.
+func (m *Model) StateBytes() int { return m.stateBytes }
+
+// Rewinds reports whether a sequence may run again from any Start within its last span. If not, only
+// a copy of its earlier state takes it back.
+func (m *Model) Rewinds() bool { return !m.recurrent }
 
 // Threads returns the number of threads that a pass runs on.
 func (m *Model) Threads() int { return m.pass.pool.Threads() }
