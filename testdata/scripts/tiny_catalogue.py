@@ -127,7 +127,7 @@ GGUF_FILES = [
     GGUFFile("tiny-llama3-f16", LLAMA3, tensors_per_split=20),
     GGUFFile("tiny-gpt2-f16", GPT2),
     GGUFFile("tiny-llama-q8_0", LLAMA, "Q8_0"),
-    GGUFFile("tiny-llama-q4_0", LLAMA, "Q4_0"),
+    GGUFFile("tiny-llama-q4_0", LLAMA, "Q4_0", {"token_embd": "Q8_0"}),
     GGUFFile(
         "tiny-llama-mixed",
         LLAMA,

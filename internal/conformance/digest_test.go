@@ -1,0 +1,155 @@
+package conformance_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/sampling"
+)
+
+var update = flag.Bool("update", false, "rewrite "+digestTable+" from this build's results")
+
+const digestTable = "testdata/digests.txt"
+
+// digestRow is one model, with the settings that change its bits.
+type digestRow struct {
+	reference
+	quantize, kvType string
+	long             bool // attention spans more than one chain of 256 positions
+}
+
+// digestRows has every tiny model once, then other settings. Few rows are long, since the table
+// also runs on the portable path under emulation.
+func digestRows(t *testing.T) (rows []digestRow) {
+	for _, r := range tinyReferences(t) {
+		rows = append(rows, digestRow{reference: r})
+	}
+	tiny := func(name string) reference { return readReference(t, "tiny", name) }
+	for _, name := range []string{"tiny-llama", "tiny-llama-f16-sharded", "tiny-gpt2"} {
+		rows = append(rows,
+			digestRow{reference: tiny(name), quantize: "q8_0"},
+			digestRow{reference: tiny(name), quantize: "q4_0"},
+			digestRow{reference: tiny(name), kvType: "f32"})
+	}
+	return append(rows,
+		digestRow{reference: tiny("tiny-llama-f16-sharded"), long: true},
+		digestRow{reference: tiny("tiny-gpt2"), kvType: "f32", long: true})
+}
+
+func (row digestRow) label() string {
+	label := row.name
+	if row.quantize != "" {
+		label += ",quantize=" + row.quantize
+	}
+	if row.kvType != "" {
+		label += ",kv=" + row.kvType
+	}
+	if row.long {
+		label += ",long"
+	}
+	return label
+}
+
+func (row digestRow) start(t *testing.T, schedule generate.Config) *generate.Engine {
+	schedule.Quantize, schedule.KVType = row.quantize, row.kvType
+	return start(t, row.tinyPath(t), schedule)
+}
+
+// requests are one for each column of the table. Their outputs cross a page of the cache.
+func (row digestRow) requests() []generate.Request {
+	prompt := "On the night of 14 March 1897 she wrote, \"23:40, wind"
+	if row.long {
+		prompt = row.Cases[0].Prompt
+	}
+	var requests []generate.Request
+	for _, options := range []sampling.Options{
+		{},
+		{Temperature: new(0.9), Seed: new(uint64(1))},
+		{
+			Temperature: new(1.3), Seed: new(uint64(2)), TopK: new(40), TopP: new(0.9), MinP: new(0.02),
+			FilterOrder:       []string{"top-k", "top-p", "min-p"},
+			RepetitionPenalty: new(1.2), PresencePenalty: new(0.3), FrequencyPenalty: new(0.1),
+		},
+	} {
+		request := continuation(prompt, 12)
+		request.Sampling, request.Settings.Raw = options, new(true)
+		requests = append(requests, request)
+	}
+	return requests
+}
+
+const digestFormat = "%-46s %-16s %-16s %s\n"
+
+func (row digestRow) line(results []*generate.Result) string {
+	return fmt.Sprintf(digestFormat, row.label(), digest(results[0].Tokens), digest(results[1].Tokens), digest(results[2].Tokens))
+}
+
+// TestDigests is the test that CI runs on every instruction set.
+func TestDigests(t *testing.T) {
+	table, isa := fmt.Sprintf(digestFormat, "model", "greedy", "sampled", "filtered"), ""
+	for _, row := range digestRows(t) {
+		t.Run(row.label(), func(t *testing.T) {
+			engine := row.start(t, generate.Config{})
+			var results []*generate.Result
+			for _, request := range row.requests() {
+				results = append(results, run(t, engine, request))
+			}
+			table, isa = table+row.line(results), engine.Stats().ISA
+		})
+	}
+	t.Log("instruction set:", isa)
+	if *update && !t.Failed() {
+		require.NoError(t, os.WriteFile(digestTable, []byte(table), 0o644))
+	}
+	assert.Equal(t, string(readFile(t, digestTable)), table,
+		"For a new fixture or a new numerics version: go test ./internal/conformance -run TestDigests -update")
+}
+
+func TestNoScheduleChangesADigest(t *testing.T) {
+	want := slices.Collect(strings.Lines(string(readFile(t, digestTable))))[1:]
+	rows := digestRows(t)
+	require.Len(t, want, len(rows))
+	for _, schedule := range []generate.Config{
+		{Threads: 1, MaxBatchSize: 1, PrefillChunk: 1, NoPrefixCache: true},
+		{Threads: 2, MaxBatchSize: 2, PrefillChunk: 7},
+		{Threads: 3, MaxBatchSize: 3, PrefillChunk: 33, NoPrefixCache: true},
+		{Threads: 7, MaxBatchSize: 16, PrefillChunk: 512},
+	} {
+		for i, row := range rows {
+			t.Run(fmt.Sprintf("%s,threads=%d", row.label(), schedule.Threads), func(t *testing.T) {
+				assert.Equal(t, want[i], row.line(runTogether(t, row.start(t, schedule), row.requests())))
+			})
+		}
+	}
+}
+
+func TestScoringAnOutputGivesItsBits(t *testing.T) {
+	for _, row := range digestRows(t) {
+		t.Run(row.label(), func(t *testing.T) {
+			engine := row.start(t, generate.Config{NoPrefixCache: true})
+			for _, result := range runTogether(t, engine, row.requests()) {
+				scored := score(t, engine, slices.Concat(result.PromptTokenIDs, idsOf(result.Tokens)), 0)
+				assert.Equal(t, digest(result.Tokens), digest(scored[len(result.PromptTokenIDs)-1:]))
+			}
+		})
+	}
+}
+
+func TestQuantizingAtLoadEqualsAQuantisedFile(t *testing.T) {
+	floats := readReference(t, "tiny", "gguf-tiny-llama-f16")
+	for _, kind := range []string{"q8_0", "q4_0"} {
+		file := readReference(t, "tiny", "gguf-tiny-llama-"+kind)
+		ids := floats.Cases[0].PromptTokenIDs
+		assert.Equal(t,
+			digest(score(t, start(t, file.tinyPath(t), generate.Config{}), ids, 0)),
+			digest(score(t, start(t, floats.tinyPath(t), generate.Config{Quantize: kind}), ids, 0)), kind)
+	}
+}
