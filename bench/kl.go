@@ -1,0 +1,194 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/verbatim/verbatim/internal/checkpoint"
+	"github.com/verbatim/verbatim/internal/nn"
+	"github.com/verbatim/verbatim/modelio"
+	"github.com/verbatim/verbatim/tokenizer"
+)
+
+// llama-perplexity cuts a text into chunks, and scores the predictions made in the second half of each.
+const (
+	chunkTokens = 512
+	scoredRows  = chunkTokens/2 - 1
+)
+
+type klOptions struct {
+	perplexity, base, text string
+	chunks                 int
+}
+
+// accuracy is how near a model's distributions are to the base's.
+type accuracy struct{ meanKL, sameBestPercent float64 }
+
+func klCommand() *cobra.Command {
+	var opts klOptions
+	command := &cobra.Command{
+		Use:   "kl MODEL.gguf...",
+		Short: "Print the mean KL divergence from float32 of llama.cpp and of verbatim",
+		Long: "Print the mean KL divergence from float32 of llama.cpp and of verbatim.\n\n" +
+			"verbatim runs the base model with a float32 cache, and writes its tokens and distributions in\n" +
+			"llama-perplexity's format. Both engines are then measured against those, by the same formula.",
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, models []string) error {
+			return opts.run(command.Context(), models, command.OutOrStdout())
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&opts.perplexity, "perplexity", "", "the llama-perplexity `program`")
+	flags.StringVar(&opts.base, "base", "", "the `model` with float weights: a path or a hub name")
+	flags.StringVar(&opts.text, "text", "", "a `file` of plain text")
+	flags.IntVar(&opts.chunks, "chunks", 8, fmt.Sprintf("how many chunks of %d tokens to use", chunkTokens))
+	for _, name := range []string{"perplexity", "base", "text"} {
+		cobra.CheckErr(command.MarkFlagRequired(name))
+	}
+	return command
+}
+
+func (opts klOptions) run(ctx context.Context, models []string, out io.Writer) error {
+	base, err := opts.computeBase(ctx)
+	if err != nil {
+		return err
+	}
+	folder, err := os.MkdirTemp("", "verbatim-kl")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	baseFile := filepath.Join(folder, "base")
+	if err := base.write(baseFile); err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "Mean KL divergence from float32, and how often the best token is the same, over %d positions of %s.\n\n",
+		len(base.rows), filepath.Base(opts.text))
+	fmt.Fprint(out, "| Model | llama.cpp | verbatim | verbatim ÷ llama.cpp |\n|---|---|---|---|\n")
+	for _, path := range models {
+		theirs, err := opts.measurePeer(ctx, path, baseFile)
+		if err != nil {
+			return err
+		}
+		ours, err := measureOurs(ctx, path, base)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "| %s | %.6f, %.1f%% | %.6f, %.1f%% | %.3f |\n", strings.TrimSuffix(filepath.Base(path), ".gguf"),
+			theirs.meanKL, theirs.sameBestPercent, ours.meanKL, ours.sameBestPercent, ours.meanKL/theirs.meanKL)
+	}
+	return nil
+}
+
+func (opts klOptions) computeBase(ctx context.Context) (*baseline, error) {
+	path, err := modelio.Fetch(ctx, opts.base, modelio.FetchOptions{})
+	if err != nil {
+		return nil, err
+	}
+	model, err := modelio.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer model.Close()
+	tokens, err := opts.readTokens(model)
+	if err != nil {
+		return nil, err
+	}
+	base := &baseline{vocabulary: model.Info().Vocabulary, tokens: tokens}
+	return base, predict(ctx, model, "f32", tokens, func(logits []float32) {
+		base.rows = append(base.rows, newBaseRow(logits))
+	})
+}
+
+func (opts klOptions) readTokens(model *modelio.Model) ([]int, error) {
+	text, err := os.ReadFile(opts.text)
+	if err != nil {
+		return nil, err
+	}
+	tok, err := model.Tokenizer()
+	if err != nil {
+		return nil, err
+	}
+	tokens, _ := tok.Encode(string(text), tokenizer.EncodeOptions{})
+	if most := len(tokens) / chunkTokens; opts.chunks < 1 || opts.chunks > most {
+		return nil, fmt.Errorf("--chunks is %d, but %s fills %d chunks of %d tokens", opts.chunks, opts.text, most, chunkTokens)
+	}
+	tokens = tokens[:opts.chunks*chunkTokens]
+	// llama-perplexity puts the model's BOS, if it has one, over the first token of each chunk.
+	bos, _ := tok.Encode("", tokenizer.EncodeOptions{AddSpecial: true})
+	for chunk := range slices.Chunk(tokens, chunkTokens) {
+		copy(chunk, bos)
+	}
+	return tokens, nil
+}
+
+// predict calls use with the logits of each scored row, in order.
+func predict(ctx context.Context, model *modelio.Model, kvType string, tokens []int, use func(logits []float32)) error {
+	c := (*checkpoint.Checkpoint)(model)
+	if c.Spec().Context < chunkTokens {
+		return fmt.Errorf("the model's context is under %d tokens", chunkTokens)
+	}
+	network, err := nn.Load(c.Spec(), c.Weights(), nn.Config{KVType: kvType})
+	if err != nil {
+		return err
+	}
+	defer network.Close()
+	pages := make([][]byte, chunkTokens/nn.PageTokens)
+	for i := range pages {
+		pages[i] = make([]byte, network.PageBytes())
+	}
+	for chunk := range slices.Chunk(tokens, chunkTokens) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		span := nn.Span{Pages: pages, Tokens: chunk[:chunkTokens-1], Logits: scoredRows}
+		network.Forward([]nn.Span{span}, func(_, _ int, logits []float32) { use(logits) })
+	}
+	return nil
+}
+
+func measureOurs(ctx context.Context, path string, base *baseline) (a accuracy, err error) {
+	model, err := modelio.Open(path)
+	if err != nil {
+		return a, err
+	}
+	defer model.Close()
+	if size := model.Info().Vocabulary; size != base.vocabulary {
+		return a, fmt.Errorf("%s has %d tokens and the base has %d: they are not one model", path, size, base.vocabulary)
+	}
+	rows, count := base.rows, float64(len(base.rows))
+	err = predict(ctx, model, "f16", base.tokens, func(logits []float32) {
+		a.meanKL += rows[0].divergence(logits) / count
+		if argmax(logits) == argmax(rows[0].steps) {
+			a.sameBestPercent += 100 / count
+		}
+		rows = rows[1:]
+	})
+	return a, err
+}
+
+var perplexityReport = regexp.MustCompile(`(?s)Mean +KLD: +(\S+).*Same top p: +(\S+)`)
+
+func (opts klOptions) measurePeer(ctx context.Context, path, baseFile string) (a accuracy, err error) {
+	p, err := runProcess(ctx, opts.perplexity, "-m", path, "-c", strconv.Itoa(chunkTokens), "-t", strconv.Itoa(runtime.NumCPU()),
+		"--kl-divergence", "--kl-divergence-base", baseFile)
+	if err != nil {
+		return a, err
+	}
+	found := perplexityReport.FindSubmatch(p.stdout)
+	if found == nil {
+		return a, fmt.Errorf("%s printed no KL divergence:\n%s", opts.perplexity, p.stderr)
+	}
+	_, err = fmt.Sscan(string(found[1])+" "+string(found[2]), &a.meanKL, &a.sameBestPercent)
+	return a, err
+}
