@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/verbatim/verbatim/internal/weights"
 )
@@ -99,7 +100,7 @@ func WeightFiles(folder string, settings []string) ([]string, error) {
 		return nil, fmt.Errorf("%s: weight_map names no files; download it again", path)
 	}
 	for _, name := range shards {
-		if !filepath.IsLocal(name) || strings.ContainsAny(name, "/\\\n") {
+		if !filepath.IsLocal(name) || strings.ContainsAny(name, `/\`) || strings.ContainsFunc(name, unicode.IsControl) {
 			return nil, fmt.Errorf("%s: the shard %q is not a file of the same folder", path, name)
 		}
 	}

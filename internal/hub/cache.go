@@ -105,9 +105,7 @@ func CommitOf(repo, path string) (string, bool) {
 func (s *Snapshot) Record(revision string, optional []string) error {
 	for _, name := range optional {
 		if s.Lacks(name) {
-			if err := writeFile(s.inRepo(".no_exist", s.Commit, name), ""); err != nil {
-				return err
-			}
+			_ = writeFile(s.inRepo(".no_exist", s.Commit, name), "") // a read-only cache is still of use
 		}
 	}
 	if revision == s.Commit {

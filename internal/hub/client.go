@@ -129,7 +129,7 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) >= 10 {
 		return errors.New("too many redirects")
 	}
-	// The hub describes a large file as it redirects to its storage, whose own ETag is no checksum.
+	// The hub describes a large file as it redirects to its storage.
 	if next.Method == http.MethodHead && next.Response.Header.Get("X-Linked-Size") != "" {
 		return http.ErrUseLastResponse
 	}

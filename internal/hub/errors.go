@@ -52,7 +52,7 @@ func (c *Client) statusError(response *http.Response) error {
 		return fmt.Errorf("%s rejected your token; correct or remove HF_TOKEN or %s", host, c.tokenFile)
 	// The hub answers 401 for a repository that does not exist, so as not to reveal private ones.
 	case code == "RepoNotFound" || code == "" && (status == http.StatusUnauthorized || status == http.StatusNotFound):
-		return fmt.Errorf("not found on this machine or at %s; check the name, or set HF_TOKEN if the model is private", c.base.Host)
+		return fmt.Errorf("not found on this machine or at %s; check the name and any revision, or set HF_TOKEN if the model is private", c.base.Host)
 	case message != "":
 		answered += " (" + printable(message) + ")"
 	}

@@ -66,7 +66,11 @@ func (s *Snapshot) Describe(ctx context.Context, name string) (*File, error) {
 	err := s.client.retry(ctx, func() error {
 		return s.client.exchange(ctx, http.MethodHead, f.urlPath(), 0, func(response *http.Response) (err error) {
 			header := response.Header
-			f.checksum = strings.Trim(strings.TrimPrefix(cmp.Or(header.Get("X-Linked-Etag"), header.Get("ETag")), "W/"), `"`)
+			tag := header.Get("ETag")
+			for hop := response; hop != nil; hop = hop.Request.Response { // the hub's word outranks its storage's
+				tag = cmp.Or(hop.Header.Get("X-Linked-Etag"), tag)
+			}
+			f.checksum = strings.Trim(strings.TrimPrefix(tag, "W/"), `"`)
 			f.Size, err = strconv.ParseInt(cmp.Or(header.Get("X-Linked-Size"), header.Get("Content-Length")), 10, 64)
 			if err != nil || f.Size < 0 || !checksumPattern.MatchString(f.checksum) {
 				return fmt.Errorf("%s gives no size and checksum to check the file by; check HF_ENDPOINT and any proxy", s.client.base.Host)

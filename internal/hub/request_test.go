@@ -55,8 +55,8 @@ func TestRefusalsSayWhatToDo(t *testing.T) {
 		want  string
 		fault hubtest.Fault
 	}{
-		{"check the name, or set HF_TOKEN if the model is private", hubtest.Status(401)},
-		{"check the name, or set HF_TOKEN if the model is private", hubtest.Status(404, "X-Error-Code", "RepoNotFound")},
+		{"set HF_TOKEN if the model is private", hubtest.Status(401)},
+		{"set HF_TOKEN if the model is private", hubtest.Status(404, "X-Error-Code", "RepoNotFound")},
 		{"no such revision", hubtest.Status(404, "X-Error-Code", "RevisionNotFound")},
 		{"rejected your token", hubtest.Status(401, "X-Error-Message", "Invalid credentials in Authorization header")},
 		{"403 Forbidden (Access is disabled.)", hubtest.Status(403, "X-Error-Message", "Access\tis\u009bdisabled.")},
@@ -97,6 +97,36 @@ func TestDescribeFollowsRedirectsAndWantsAChecksum(t *testing.T) {
 	require.NoError(t, f.get(large))
 	f.assertCached(large)
 	assert.ErrorContains(t, f.get("config.json"), "gives no size and checksum")
+}
+
+func TestStoragesOwnETagIsNotTheChecksum(t *testing.T) {
+	f := setUp(t)
+	mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/stored":
+			w.Header().Set("ETag", `"`+strings.Repeat("a", 64)+`"`)
+			hubtest.Serve(w, r, f.files[large])
+		case strings.HasSuffix(r.URL.Path, large):
+			w.Header().Set("X-Linked-Etag", `"`+hubtest.Checksum(large, f.files[large])+`"`)
+			http.Redirect(w, r, "/stored", http.StatusFound)
+		default:
+			http.Redirect(w, r, f.URL+r.URL.Path, http.StatusFound)
+		}
+	}))
+	defer mirror.Close()
+	t.Setenv("HF_ENDPOINT", mirror.URL)
+	require.NoError(t, f.get(large))
+	f.assertCached(large)
+}
+
+func TestHubThatNeverAnswersIsGivenUpSooner(t *testing.T) {
+	f := setUp(t)
+	hangUp := func(http.ResponseWriter, *http.Request, []byte) { panic(http.ErrAbortHandler) }
+	f.Fail(hubtest.Listing, hangUp, hangUp, hangUp)
+	err := f.get(large)
+	require.ErrorContains(t, err, "check the network, HF_ENDPOINT and any proxy")
+	assert.True(t, Unreachable(err))
+	assert.Equal(t, []string{"1 s", "2 s"}, f.waits())
 }
 
 func TestTokenGoesToTheHubOnly(t *testing.T) {
