@@ -7,25 +7,38 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
-	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/klauspost/cpuid/v2"
 	"github.com/spf13/cobra"
 
+	"github.com/verbatim/verbatim/generate"
 	"github.com/verbatim/verbatim/internal/kernel"
+	"github.com/verbatim/verbatim/internal/pool"
+	"github.com/verbatim/verbatim/internal/workload"
+	"github.com/verbatim/verbatim/modelio"
 )
 
 type speedOptions struct {
-	peers, batchedPeers, workloads []string
-	rounds, threads                int
+	peers, batchedPeers, serverPeers, workloads []string
+	rounds, threads                             int
+	self                                        string
 }
 
 // match is a workload with those who run it, verbatim last.
 type match struct {
-	workload
+	workload.Workload
 	contenders []contender
+}
+
+// crowdings are the workloads that compare verbatim's decoding with its own on a quiet machine.
+var crowdings = map[string]struct {
+	title string
+	crowd func(contender) contender
+}{
+	"oversubscribed": {"with twice the threads", oversubscribed},
+	"neighbour":      {"beside a busy thread", withNeighbour},
 }
 
 func speedCommand() *cobra.Command {
@@ -34,20 +47,20 @@ func speedCommand() *cobra.Command {
 		Use:   "speed MODEL.gguf...",
 		Short: "Time peers and verbatim in turns, and print a Markdown table",
 		Args:  cobra.MinimumNArgs(1),
-		RunE: func(command *cobra.Command, models []string) error {
+		RunE: func(command *cobra.Command, models []string) (err error) {
+			if opts.self, err = os.Executable(); err != nil {
+				return err
+			}
 			return opts.run(command.Context(), models, command.OutOrStdout(), command.ErrOrStderr())
 		},
-	}
-	var names []string
-	for _, w := range workloads {
-		names = append(names, w.name)
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&opts.peers, "peer", nil, "`NAME=PROGRAM` of a llama-bench, then any flags of its own; repeatable")
 	flags.StringArrayVar(&opts.batchedPeers, "batched-peer", nil, "`NAME=PROGRAM` of a llama-batched-bench, for the batch workload; repeatable")
-	flags.StringSliceVar(&opts.workloads, "workloads", []string{"prefill", "decode", "start"}, "any of "+strings.Join(names, ", "))
+	flags.StringArrayVar(&opts.serverPeers, "server-peer", nil, "`NAME=PROGRAM` of a llama-server, for the records workload; repeatable")
+	flags.StringSliceVar(&opts.workloads, "workloads", []string{"prefill", "decode", "start"}, "any of "+workload.Names()+", oversubscribed, neighbour")
 	flags.IntVar(&opts.rounds, "rounds", 5, "turns that each program takes")
-	flags.IntVar(&opts.threads, "threads", runtime.NumCPU(), "threads for every program")
+	flags.IntVar(&opts.threads, "threads", pool.DefaultThreads(), "threads for every program")
 	return command
 }
 
@@ -56,67 +69,99 @@ func (opts speedOptions) run(ctx context.Context, models []string, out, progress
 	if err != nil {
 		return err
 	}
-	matches, err := opts.matches()
+	if opts.rounds < 1 || opts.threads < 1 {
+		return errors.New("--rounds and --threads must be 1 or more")
+	}
+	matches := make([]match, len(opts.workloads))
+	for i, name := range opts.workloads {
+		if matches[i], err = opts.match(name); err != nil {
+			return err
+		}
+	}
+	limits, err := opts.measureLimits(ctx)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "%s (%s), %d threads. Medians of %d rounds, with the least and the greatest.\n\n%s",
-		cpuid.CPU.BrandName, isa, opts.threads, opts.rounds, speedHeader)
-	for _, model := range models {
-		if err := readIntoPageCache(model); err != nil {
+	fmt.Fprintf(out, "%s (%s), %d threads: %s.\nMedians of %d rounds, with the least and the greatest.\n\n%s",
+		cpuid.CPU.BrandName, isa, opts.threads, limits, opts.rounds, speedHeader)
+	for _, path := range models {
+		if err := opts.runModel(ctx, path, matches, out, progress); err != nil {
 			return err
-		}
-		for _, m := range matches {
-			samples, err := opts.takeTurns(ctx, m, model, progress)
-			if err != nil {
-				return err
-			}
-			fmt.Fprint(out, speedRows(strings.TrimSuffix(filepath.Base(model), ".gguf"), m, samples))
 		}
 	}
 	return nil
 }
 
-func (opts speedOptions) matches() (matches []match, err error) {
-	if opts.rounds < 1 || opts.threads < 1 {
-		return nil, errors.New("--rounds and --threads must be 1 or more")
+func (opts speedOptions) match(name string) (match, error) {
+	ours := verbatim(opts.self)
+	if c, ok := crowdings[name]; ok {
+		w, err := workload.Find("decode")
+		w.Title += " " + c.title
+		return match{w, []contender{{"verbatim alone", ours.run}, c.crowd(ours)}}, err
 	}
-	ours, err := verbatim()
+	w, err := workload.Find(name)
 	if err != nil {
-		return nil, err
+		return match{}, err
 	}
-	for _, name := range opts.workloads {
-		w, err := findWorkload(name)
-		if err != nil {
-			return nil, err
-		}
-		kind, flag, values := llamaBench, "--peer", opts.peers
-		if w.sequences > 1 {
-			kind, flag, values = llamaBatchedBench, "--batched-peer", opts.batchedPeers
-		}
-		peers, err := parsePeers(kind, values)
-		if err != nil {
-			return nil, err
-		}
-		if len(peers) == 0 {
-			return nil, fmt.Errorf("the %s workload needs %s NAME=PROGRAM", name, flag)
-		}
-		matches = append(matches, match{w, slices.Concat(peers, []contender{ours})})
+	run, flag, values := runLlamaBench, "--peer", opts.peers
+	if w.Shared > 0 {
+		run, flag, values = runLlamaServer, "--server-peer", opts.serverPeers
+	} else if w.Sequences > 1 {
+		run, flag, values = runLlamaBatchedBench, "--batched-peer", opts.batchedPeers
 	}
-	return matches, nil
+	peers, err := parsePeers(run, values)
+	if err == nil && len(peers) == 0 {
+		err = fmt.Errorf("the %s workload needs %s NAME=PROGRAM", name, flag)
+	}
+	return match{w, append(peers, ours)}, err
+}
+
+func (opts speedOptions) runModel(ctx context.Context, path string, matches []match, out, progress io.Writer) error {
+	model, err := modelio.Open(path)
+	if err != nil {
+		return err
+	}
+	defer model.Close()
+	if err := readIntoPageCache(path); err != nil {
+		return err
+	}
+	for _, m := range matches {
+		samples, err := opts.takeTurns(ctx, m, trial{m.Workload, path, opts.threads, model.Info().Vocabulary}, progress)
+		if err != nil {
+			return err
+		}
+		limits, err := opts.measureLimits(ctx) // again, since a shared machine's limits drift
+		if err != nil {
+			return err
+		}
+		nearness := func(rate float64) string {
+			share, of := m.Share(rate, model, generate.Config{}, limits)
+			return fmt.Sprintf("%.0f%% of %s", 100*share, of)
+		}
+		fmt.Fprint(out, speedRows(strings.TrimSuffix(filepath.Base(path), ".gguf"), m, samples, nearness))
+	}
+	return nil
+}
+
+func (opts speedOptions) measureLimits(ctx context.Context) (limits workload.Limits, err error) {
+	p, err := runProcess(ctx, opts.self, "limits", "--threads", strconv.Itoa(opts.threads))
+	if err == nil {
+		_, err = fmt.Sscan(string(p.stdout), &limits.Bytes, &limits.MultiplyAdds)
+	}
+	return limits, err
 }
 
 // takeTurns returns each contender's samples. A machine's speed drifts, so only those of one round compare.
-func (opts speedOptions) takeTurns(ctx context.Context, m match, model string, progress io.Writer) ([][]sample, error) {
+func (opts speedOptions) takeTurns(ctx context.Context, m match, t trial, progress io.Writer) ([][]sample, error) {
 	samples := make([][]sample, len(m.contenders))
 	for round := range opts.rounds {
 		for i, c := range m.contenders {
-			s, err := c.run(ctx, m.workload, model, opts.threads)
+			s, err := c.run(ctx, t)
 			if err != nil {
 				return nil, err
 			}
 			fmt.Fprintf(progress, "%s, %s, round %d, %s: %.1f tokens/s, %.2f s in all, %.0f MB\n",
-				filepath.Base(model), m.title, round+1, c.name, s.tokensPerSecond, s.seconds, s.megabytes)
+				filepath.Base(t.model), m.Title, round+1, c.name, s.tokensPerSecond, s.seconds, s.megabytes)
 			samples[i] = append(samples[i], s)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-const speedHeader = "| Model | Measure | Peer | Peer's | verbatim's | verbatim ÷ peer |\n|---|---|---|---|---|---|\n"
+const speedHeader = "| Model | Measure | Peer | Peer's | verbatim's | verbatim ÷ peer | Reached |\n|---|---|---|---|---|---|---|\n"
 
 // measure is one figure of a sample.
 type measure struct {
@@ -15,22 +15,23 @@ type measure struct {
 	of       func(sample) float64
 }
 
-func (w workload) measures() []measure {
-	if w.cold {
-		return []measure{{w.title + ", s", 2, func(s sample) float64 { return s.seconds }}}
+func (w match) measures() []measure {
+	if w.Cold {
+		return []measure{{w.Title + ", s", 2, func(s sample) float64 { return s.seconds }}}
 	}
-	measures := []measure{{w.title + ", tokens/s", 1, func(s sample) float64 { return s.tokensPerSecond }}}
-	if w.tokens == 0 {
-		measures = append(measures, measure{"peak memory in " + w.title + ", MB", 0, func(s sample) float64 { return s.megabytes }})
+	measures := []measure{{w.Title + ", tokens/s", 1, func(s sample) float64 { return s.tokensPerSecond }}}
+	if w.Tokens == 0 {
+		measures = append(measures, measure{"peak memory in " + w.Title + ", MB", 0, func(s sample) float64 { return s.megabytes }})
 	}
 	return measures
 }
 
-// speedRows has a row for each measure and peer. samples follows m.contenders.
-func speedRows(model string, m match, samples [][]sample) string {
+// speedRows has a row for each measure and peer. samples follows m.contenders, and nearness says how
+// near a rate comes to the machine's limit.
+func speedRows(model string, m match, samples [][]sample, nearness func(rate float64) string) string {
 	var rows strings.Builder
 	last := len(samples) - 1
-	for _, measure := range m.measures() {
+	for index, measure := range m.measures() {
 		for i, peer := range m.contenders[:last] {
 			var theirs, ours, ratios []float64
 			for round, s := range samples[i] {
@@ -38,8 +39,12 @@ func speedRows(model string, m match, samples [][]sample) string {
 				ours = append(ours, measure.of(samples[last][round]))
 				ratios = append(ratios, ours[round]/theirs[round])
 			}
-			fmt.Fprintf(&rows, "| %s | %s | %s | %s | %s | %s |\n", model, measure.title, peer.name,
-				summary(theirs, measure.decimals), summary(ours, measure.decimals), summary(ratios, 2))
+			reached := ""
+			if index == 0 && !m.Cold && m.Shared == 0 {
+				reached = nearness(median(ours))
+			}
+			fmt.Fprintf(&rows, "| %s | %s | %s | %s | %s | %s | %s |\n", model, measure.title, peer.name,
+				summary(theirs, measure.decimals), summary(ours, measure.decimals), summary(ratios, 2), reached)
 		}
 	}
 	return rows.String()
@@ -47,7 +52,10 @@ func speedRows(model string, m match, samples [][]sample) string {
 
 // summary gives the median and the range.
 func summary(values []float64, decimals int) string {
+	return fmt.Sprintf("%.*f (%.*f–%.*f)", decimals, median(values), decimals, slices.Min(values), decimals, slices.Max(values))
+}
+
+func median(values []float64) float64 {
 	sorted, n := slices.Sorted(slices.Values(values)), len(values)
-	median := (sorted[(n-1)/2] + sorted[n/2]) / 2
-	return fmt.Sprintf("%.*f (%.*f–%.*f)", decimals, median, decimals, sorted[0], decimals, sorted[n-1])
+	return (sorted[(n-1)/2] + sorted[n/2]) / 2
 }

@@ -41,7 +41,12 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read os.Args
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	var helpErr error
+	root.SetHelpFunc(func(command *cobra.Command, _ []string) { helpErr = con.print(helpText(command)) })
 	err := root.ExecuteContext(ctx)
+	if err == nil {
+		err = helpErr
+	}
 	con.status("")
 
 	exit := exitError{code: exitFailed}
@@ -89,11 +94,10 @@ verbatim verify out.jsonl`,
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version, the commit and the numerics version")
 	root.AddCommand(
 		newGenerate(con), newGenerateAsync(con), newVerify(con), newMerge(con),
-		newTokenize(con), newInfo(con), newPull(con), newCompletion(con),
+		newTokenize(con), newInfo(con), newPull(con), newBench(con), newCompletion(con),
 	)
 	root.SetGlobalNormalizationFunc(normalizeFlag)
 	root.SetFlagErrorFunc(flagError)
-	root.SetHelpFunc(func(command *cobra.Command, _ []string) { _ = con.print(helpText(command)) })
 	root.SetHelpCommand(newHelp(con))
 	return root
 }

@@ -60,10 +60,30 @@ type Queries struct {
 	Data, Out       []float32 // a position's heads lie together, in Out as in Data
 	Stride          int       // from one position to the next in Data
 	OutStride       int
+	Gap             int // floats that follow each head in Data
 	Heads           int
 	Position, Count int
+	Window          int     // how many positions a query sees, its own included; 0 for all
 	Scale           float32 // of the scores
 }
+
+// oldest returns the first position that query t sees.
+func (q *Queries) oldest(t int) int {
+	if q.Window == 0 {
+		return 0
+	}
+	return max(0, q.Position+t+1-q.Window)
+}
+
+// reads returns the positions of a segment that query t reads, if any: those it sees, and with a weight
+// of zero the earlier ones of their first page.
+func (q *Queries) reads(t, segment int) Range {
+	return Range{max(segment, q.oldest(t)&^(PageTokens-1)), min(segment+segmentTokens, q.Position+t+1)}
+}
+
+// Origin returns a position at or before all that the queries read. Counting pages and positions from
+// there changes no result.
+func (q *Queries) Origin() int { return q.oldest(0) &^ (segmentTokens - 1) }
 
 // Attend computes causal attention. Several positions are taken together only so that they meet each
 // segment of keys and values while it is in the cache: their arithmetic is separate.
@@ -76,20 +96,24 @@ func (h Head) Attend(pages [][]byte, q Queries, s *Scratch) {
 	part, totals := scratch[:q.Heads*size], scratch[q.Heads*size:]
 
 	for first := 0; first < end; first += segmentTokens {
-		for t := max(0, first-q.Position); t < q.Count; t++ {
-			positions := min(segmentTokens, q.Position+t+1-first)
-			h.score(grid{scores[t*q.Heads*stride+first:], stride}, grid{q.Data[t*q.Stride:], h.Size}, q.Heads, pages[first/PageTokens:], positions)
+		for t := range q.Count {
+			if r := q.reads(t, first); r.Len() > 0 {
+				h.score(grid{scores[t*q.Heads*stride+r.Start:], stride}, grid{q.Data[t*q.Stride:], h.Size + q.Gap}, q.Heads, pages[r.Start/PageTokens:], r.Len())
+			}
 		}
 	}
 	for row := range rows {
-		totals[row] = softmaxWeights(scores[row*stride:], q.Position+row/q.Heads+1, q.Scale)
+		totals[row] = softmaxWeights(scores[row*stride:], Range{q.oldest(row / q.Heads), q.Position + row/q.Heads + 1}, q.Scale)
 	}
 	clear(outputs)
 	for first := 0; first < end; first += segmentTokens {
-		for t := max(0, first-q.Position); t < q.Count; t++ {
-			positions := min(segmentTokens, q.Position+t+1-first)
+		for t := range q.Count {
+			r := q.reads(t, first)
+			if r.Len() <= 0 {
+				continue
+			}
 			for dimension := 0; dimension < size; dimension += sheetWidth {
-				h.mix(grid{part[dimension:], size}, grid{scores[t*q.Heads*stride+first:], stride}, q.Heads, pages[first/PageTokens:], positions, dimension)
+				h.mix(grid{part[dimension:], size}, grid{scores[t*q.Heads*stride+r.Start:], stride}, q.Heads, pages[r.Start/PageTokens:], r.Len(), dimension)
 			}
 			Add(outputs[t*len(part):][:len(part)], part)
 		}
@@ -99,16 +123,20 @@ func (h Head) Attend(pages [][]byte, q Queries, s *Scratch) {
 	}
 }
 
-// softmaxWeights turns the first n scores into weights under their maximum, and returns their sum, which
+// softmaxWeights turns some scores of a row into weights under their maximum, and returns their sum, which
 // is NaN if a score is not finite. It pads the row with neutral values so that routines cover all of it.
-func softmaxWeights(scores []float32, n int, scale float32) float32 {
-	scores = scores[:roundUp(n, 16)]
-	fill(scores[n:], scores[0])
+func softmaxWeights(scores []float32, seen Range, scale float32) float32 {
+	first, end := seen.Start&^(PageTokens-1), roundUp(seen.End, 16)
+	before, after := scores[first:seen.Start], scores[seen.End:end]
+	fill(before, scores[seen.Start])
+	fill(after, scores[seen.Start])
+	scores = scores[first:end]
 	largest := Max(scores)
 	if math.IsNaN(float64(largest)) {
 		return largest
 	}
-	fill(scores[n:], float32(math.Inf(-1)))
+	fill(before, float32(math.Inf(-1)))
+	fill(after, float32(math.Inf(-1)))
 	return Exp(scores, scores, largest, scale)
 }
 

@@ -51,27 +51,42 @@ func TestAttentionEqualsTheDefinition(t *testing.T) {
 		n := (position + count) * h.Size
 		pages := filledPages(func(n int) []byte { return guarded(t, n) }, h, randomFloats(t, rng, n), randomFloats(t, rng, n))
 		q := queriesFor(h, randomFloats(t, rng, count*heads*h.Size), heads, position, count)
+		q.Window = rng.IntN(2) * rng.IntN(300)
 		h.Attend(pages, q, new(Scratch))
 		return q.Out
 	})
 }
 
 func TestAttentionAgreesWithFloat64HoweverPositionsAreGrouped(t *testing.T) {
-	const size, heads, position, count = 24, 2, 250, 12
+	for _, window := range []int{0, 1, 5, 32, 250, 300, 1000} {
+		t.Run(fmt.Sprint("window ", window), func(t *testing.T) { checkAttention(t, window) })
+	}
+}
+
+func checkAttention(t *testing.T, window int) {
+	const size, heads, position, count = 24, 2, 506, 12
 	rng, h := rand.New(rand.NewPCG(9, 10)), Head{Type: quant.F32, Size: size}
 	keys, values := normalFloats(rng, (position+count)*size), normalFloats(rng, (position+count)*size)
 	pages := filledPages(func(n int) []byte { return make([]byte, n) }, h, keys, values)
 	together := queriesFor(h, normalFloats(rng, count*heads*size), heads, position, count)
+	together.Window = window
 	h.Attend(pages, together, new(Scratch))
 
 	for row := range count * heads {
 		query, got := together.Data[row*size:][:size], together.Out[row*size:][:size]
 		alone := queriesFor(h, query, 1, position+row/heads, 1)
-		h.Attend(pages, alone, new(Scratch))
+		alone.Window = window
+		origin := alone.Origin()
+		shifted := alone
+		shifted.Position -= origin
+		h.Attend(pages[origin/PageTokens:], shifted, new(Scratch))
 		require.Equal(t, bitsOf(alone.Out), bitsOf(got))
 
 		want, total := make([]float64, size), 0.0
 		for p, key := range slices.Collect(slices.Chunk(keys, size))[:alone.Position+1] {
+			if window > 0 && alone.Position-p >= window {
+				continue
+			}
 			score := 0.0
 			for i, k := range key {
 				score += float64(k) * float64(query[i]) * float64(alone.Scale)

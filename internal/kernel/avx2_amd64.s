@@ -438,6 +438,264 @@ l1:
 	JNZ l1
 	RET
 
+TEXT multiplyAdd<>(SB), NOSPLIT, $0-0
+	MOVQ elementArgs_dst+0(DI), AX
+	MOVQ elementArgs_x+0(DI), BX
+	MOVQ elementArgs_y+0(DI), CX
+	VBROADCASTSS elementArgs_shift+0(DI), Y0
+	VBROADCASTSS elementArgs_scale+0(DI), Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ elementArgs_count+0(DI), DX
+l1:
+	VMOVUPS 0(BX), Y4
+	VMOVUPS 0(AX), Y2
+	VFMADD231PS 0(CX), Y4, Y2
+	VMOVUPS Y2, 0(AX)
+	VMOVUPS 32(BX), Y4
+	VMOVUPS 32(AX), Y3
+	VFMADD231PS 32(CX), Y4, Y3
+	VMOVUPS Y3, 32(AX)
+	ADDQ $64, BX
+	ADDQ $64, CX
+	ADDQ $64, AX
+	SUBQ $1, DX
+	JNZ l1
+	RET
+
+TEXT sigmoid<>(SB), NOSPLIT, $0-0
+	MOVQ elementArgs_dst+0(DI), AX
+	MOVQ elementArgs_x+0(DI), BX
+	MOVQ elementArgs_y+0(DI), CX
+	VBROADCASTSS elementArgs_shift+0(DI), Y0
+	VBROADCASTSS elementArgs_scale+0(DI), Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ elementArgs_count+0(DI), DX
+l1:
+	VMOVUPS 0(BX), Y4
+	VORPS constants<>+384(SB), Y4, Y5
+	VMOVUPS constants<>+32(SB), Y8
+	VADDPS constants<>+64(SB), Y5, Y7
+	VPSRAD $31, Y7, Y7
+	VFMADD231PS constants<>+96(SB), Y5, Y8
+	VSUBPS constants<>+32(SB), Y8, Y9
+	VFMADD231PS constants<>+128(SB), Y9, Y5
+	VFMADD231PS constants<>+160(SB), Y9, Y5
+	VMOVUPS constants<>+192(SB), Y9
+	VFMADD213PS constants<>+224(SB), Y5, Y9
+	VFMADD213PS constants<>+256(SB), Y5, Y9
+	VFMADD213PS constants<>+288(SB), Y5, Y9
+	VFMADD213PS constants<>+320(SB), Y5, Y9
+	VFMADD213PS constants<>+352(SB), Y5, Y9
+	VFMADD213PS constants<>+352(SB), Y5, Y9
+	VPSLLD $23, Y8, Y8
+	VPADDD constants<>+352(SB), Y8, Y8
+	VANDNPS Y8, Y7, Y8
+	VMULPS Y8, Y9, Y5
+	VANDNPS Y5, Y7, Y5
+	VPSRAD $31, Y4, Y6
+	VANDNPS constants<>+352(SB), Y6, Y6
+	VMAXPS Y5, Y6, Y6
+	VADDPS constants<>+352(SB), Y5, Y5
+	VDIVPS Y5, Y6, Y5
+	VMULPS constants<>+0(SB), Y4, Y4
+	VADDPS Y5, Y4, Y4
+	VMOVUPS Y4, 0(AX)
+	VMOVUPS 32(BX), Y4
+	VORPS constants<>+384(SB), Y4, Y5
+	VMOVUPS constants<>+32(SB), Y8
+	VADDPS constants<>+64(SB), Y5, Y7
+	VPSRAD $31, Y7, Y7
+	VFMADD231PS constants<>+96(SB), Y5, Y8
+	VSUBPS constants<>+32(SB), Y8, Y9
+	VFMADD231PS constants<>+128(SB), Y9, Y5
+	VFMADD231PS constants<>+160(SB), Y9, Y5
+	VMOVUPS constants<>+192(SB), Y9
+	VFMADD213PS constants<>+224(SB), Y5, Y9
+	VFMADD213PS constants<>+256(SB), Y5, Y9
+	VFMADD213PS constants<>+288(SB), Y5, Y9
+	VFMADD213PS constants<>+320(SB), Y5, Y9
+	VFMADD213PS constants<>+352(SB), Y5, Y9
+	VFMADD213PS constants<>+352(SB), Y5, Y9
+	VPSLLD $23, Y8, Y8
+	VPADDD constants<>+352(SB), Y8, Y8
+	VANDNPS Y8, Y7, Y8
+	VMULPS Y8, Y9, Y5
+	VANDNPS Y5, Y7, Y5
+	VPSRAD $31, Y4, Y6
+	VANDNPS constants<>+352(SB), Y6, Y6
+	VMAXPS Y5, Y6, Y6
+	VADDPS constants<>+352(SB), Y5, Y5
+	VDIVPS Y5, Y6, Y5
+	VMULPS constants<>+0(SB), Y4, Y4
+	VADDPS Y5, Y4, Y4
+	VMOVUPS Y4, 32(AX)
+	ADDQ $64, BX
+	ADDQ $64, CX
+	ADDQ $64, AX
+	SUBQ $1, DX
+	JNZ l1
+	RET
+
+TEXT softCap<>(SB), NOSPLIT, $0-0
+	MOVQ elementArgs_dst+0(DI), AX
+	MOVQ elementArgs_x+0(DI), BX
+	MOVQ elementArgs_y+0(DI), CX
+	VBROADCASTSS elementArgs_shift+0(DI), Y0
+	VBROADCASTSS elementArgs_scale+0(DI), Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VMOVUPS constants<>+352(SB), Y4
+	MOVQ elementArgs_count+0(DI), DX
+l1:
+	VMOVUPS 0(BX), Y5
+	VMULPS Y0, Y5, Y6
+	VORPS constants<>+384(SB), Y6, Y6
+	VMOVUPS constants<>+32(SB), Y9
+	VADDPS constants<>+64(SB), Y6, Y8
+	VPSRAD $31, Y8, Y8
+	VFMADD231PS constants<>+96(SB), Y6, Y9
+	VSUBPS constants<>+32(SB), Y9, Y10
+	VFMADD231PS constants<>+128(SB), Y10, Y6
+	VFMADD231PS constants<>+160(SB), Y10, Y6
+	VMOVUPS constants<>+192(SB), Y10
+	VFMADD213PS constants<>+224(SB), Y6, Y10
+	VFMADD213PS constants<>+256(SB), Y6, Y10
+	VFMADD213PS constants<>+288(SB), Y6, Y10
+	VFMADD213PS constants<>+320(SB), Y6, Y10
+	VFMADD213PS constants<>+352(SB), Y6, Y10
+	VFMADD213PS constants<>+352(SB), Y6, Y10
+	VPSLLD $23, Y9, Y9
+	VPADDD constants<>+352(SB), Y9, Y9
+	VANDNPS Y9, Y8, Y9
+	VMULPS Y9, Y10, Y6
+	VANDNPS Y6, Y8, Y6
+	VSUBPS Y6, Y4, Y7
+	VADDPS Y4, Y6, Y6
+	VDIVPS Y6, Y7, Y7
+	VANDPS constants<>+384(SB), Y5, Y6
+	VXORPS Y6, Y7, Y7
+	VMULPS constants<>+0(SB), Y5, Y5
+	VFMADD231PS Y1, Y7, Y5
+	VMOVUPS Y5, 0(AX)
+	VMOVUPS 32(BX), Y5
+	VMULPS Y0, Y5, Y6
+	VORPS constants<>+384(SB), Y6, Y6
+	VMOVUPS constants<>+32(SB), Y9
+	VADDPS constants<>+64(SB), Y6, Y8
+	VPSRAD $31, Y8, Y8
+	VFMADD231PS constants<>+96(SB), Y6, Y9
+	VSUBPS constants<>+32(SB), Y9, Y10
+	VFMADD231PS constants<>+128(SB), Y10, Y6
+	VFMADD231PS constants<>+160(SB), Y10, Y6
+	VMOVUPS constants<>+192(SB), Y10
+	VFMADD213PS constants<>+224(SB), Y6, Y10
+	VFMADD213PS constants<>+256(SB), Y6, Y10
+	VFMADD213PS constants<>+288(SB), Y6, Y10
+	VFMADD213PS constants<>+320(SB), Y6, Y10
+	VFMADD213PS constants<>+352(SB), Y6, Y10
+	VFMADD213PS constants<>+352(SB), Y6, Y10
+	VPSLLD $23, Y9, Y9
+	VPADDD constants<>+352(SB), Y9, Y9
+	VANDNPS Y9, Y8, Y9
+	VMULPS Y9, Y10, Y6
+	VANDNPS Y6, Y8, Y6
+	VSUBPS Y6, Y4, Y7
+	VADDPS Y4, Y6, Y6
+	VDIVPS Y6, Y7, Y7
+	VANDPS constants<>+384(SB), Y5, Y6
+	VXORPS Y6, Y7, Y7
+	VMULPS constants<>+0(SB), Y5, Y5
+	VFMADD231PS Y1, Y7, Y5
+	VMOVUPS Y5, 32(AX)
+	ADDQ $64, BX
+	ADDQ $64, CX
+	ADDQ $64, AX
+	SUBQ $1, DX
+	JNZ l1
+	RET
+
+TEXT delta<>(SB), NOSPLIT, $0-0
+	MOVQ deltaArgs_state+0(DI), AX
+	MOVQ deltaArgs_x+0(DI), BX
+	VBROADCASTSS deltaArgs_decay+0(DI), Y8
+	MOVQ deltaArgs_strips+0(DI), R9
+l1:
+	MOVQ AX, CX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ deltaArgs_key+0(DI), DX
+	MOVQ deltaArgs_rows+0(DI), R8
+l2:
+	VBROADCASTSS 0(DX), Y9
+	VFMADD231PS 0(CX), Y9, Y0
+	VFMADD231PS 32(CX), Y9, Y1
+	VFMADD231PS 64(CX), Y9, Y2
+	VFMADD231PS 96(CX), Y9, Y3
+	ADDQ $4, DX
+	ADDQ $128, CX
+	SUBQ $1, R8
+	JNZ l2
+	VXORPS constants<>+384(SB), Y8, Y9
+	VBROADCASTSS deltaArgs_beta+0(DI), Y10
+	VMOVUPS 0(BX), Y4
+	VFMADD231PS Y9, Y0, Y4
+	VMULPS Y10, Y4, Y4
+	VMOVUPS 32(BX), Y5
+	VFMADD231PS Y9, Y1, Y5
+	VMULPS Y10, Y5, Y5
+	VMOVUPS 64(BX), Y6
+	VFMADD231PS Y9, Y2, Y6
+	VMULPS Y10, Y6, Y6
+	VMOVUPS 96(BX), Y7
+	VFMADD231PS Y9, Y3, Y7
+	VMULPS Y10, Y7, Y7
+	MOVQ deltaArgs_query+0(DI), SI
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ deltaArgs_key+0(DI), DX
+	MOVQ deltaArgs_rows+0(DI), R8
+l3:
+	VBROADCASTSS 0(DX), Y9
+	PREFETCHT0 0(CX)
+	PREFETCHT0 64(CX)
+	VBROADCASTSS 0(SI), Y10
+	VMULPS Y4, Y9, Y11
+	VFMADD231PS 0(AX), Y8, Y11
+	VMOVUPS Y11, 0(AX)
+	VFMADD231PS Y10, Y11, Y0
+	VMULPS Y5, Y9, Y11
+	VFMADD231PS 32(AX), Y8, Y11
+	VMOVUPS Y11, 32(AX)
+	VFMADD231PS Y10, Y11, Y1
+	VMULPS Y6, Y9, Y11
+	VFMADD231PS 64(AX), Y8, Y11
+	VMOVUPS Y11, 64(AX)
+	VFMADD231PS Y10, Y11, Y2
+	VMULPS Y7, Y9, Y11
+	VFMADD231PS 96(AX), Y8, Y11
+	VMOVUPS Y11, 96(AX)
+	VFMADD231PS Y10, Y11, Y3
+	ADDQ $4, SI
+	ADDQ $128, CX
+	ADDQ $4, DX
+	ADDQ $128, AX
+	SUBQ $1, R8
+	JNZ l3
+	VMOVUPS Y0, 0(BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, 64(BX)
+	VMOVUPS Y3, 96(BX)
+	ADDQ $128, BX
+	SUBQ $1, R9
+	JNZ l1
+	RET
+
 TEXT fold<>(SB), NOSPLIT, $0-0
 	MOVQ elementArgs_dst+0(DI), AX
 	MOVQ elementArgs_x+0(DI), BX
@@ -5953,6 +6211,55 @@ l3:
 	ADDQ $128, CX
 	RET
 
+TEXT read<>(SB), NOSPLIT, $0-0
+	MOVQ elementArgs_x+0(DI), AX
+	MOVQ elementArgs_count+0(DI), BX
+l1:
+	PREFETCHT0 2048(AX)
+	VMOVUPS 0(AX), Y0
+	PREFETCHT0 2112(AX)
+	VMOVUPS 64(AX), Y0
+	PREFETCHT0 2176(AX)
+	VMOVUPS 128(AX), Y0
+	PREFETCHT0 2240(AX)
+	VMOVUPS 192(AX), Y0
+	ADDQ $256, AX
+	SUBQ $1, BX
+	JNZ l1
+	RET
+
+TEXT spin<>(SB), NOSPLIT, $0-0
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	VXORPS Y12, Y12, Y12
+	MOVQ elementArgs_count+0(DI), AX
+l1:
+	VFMADD231PS Y12, Y12, Y0
+	VFMADD231PS Y12, Y12, Y1
+	VFMADD231PS Y12, Y12, Y2
+	VFMADD231PS Y12, Y12, Y3
+	VFMADD231PS Y12, Y12, Y4
+	VFMADD231PS Y12, Y12, Y5
+	VFMADD231PS Y12, Y12, Y6
+	VFMADD231PS Y12, Y12, Y7
+	VFMADD231PS Y12, Y12, Y8
+	VFMADD231PS Y12, Y12, Y9
+	VFMADD231PS Y12, Y12, Y10
+	VFMADD231PS Y12, Y12, Y11
+	SUBQ $1, AX
+	JNZ l1
+	RET
+
 DATA ·avx2Routines+(routines_panelRows)(SB)/8, $8
 DATA ·avx2Routines+(routines_tileRows)(SB)/8, $3
 DATA ·avx2Routines+(routines_tileTokens)(SB)/8, $4
@@ -5972,6 +6279,10 @@ DATA ·avx2Routines+(routines_scale)(SB)/8, $scale<>(SB)
 DATA ·avx2Routines+(routines_silu)(SB)/8, $silu<>(SB)
 DATA ·avx2Routines+(routines_gelu)(SB)/8, $gelu<>(SB)
 DATA ·avx2Routines+(routines_narrow)(SB)/8, $narrow<>(SB)
+DATA ·avx2Routines+(routines_multiplyAdd)(SB)/8, $multiplyAdd<>(SB)
+DATA ·avx2Routines+(routines_sigmoid)(SB)/8, $sigmoid<>(SB)
+DATA ·avx2Routines+(routines_softCap)(SB)/8, $softCap<>(SB)
+DATA ·avx2Routines+(routines_delta)(SB)/8, $delta<>(SB)
 DATA ·avx2Routines+(routines_fold)(SB)/8, $fold<>(SB)
 DATA ·avx2Routines+(routines_quantize)(SB)/8, $quantize<>(SB)
 DATA ·avx2Routines+(routines_tile+8*(0*(const_maxTileTokens+1)+1))(SB)/8, $tileF32x1<>(SB)
@@ -6010,6 +6321,9 @@ DATA ·avx2Routines+(routines_mix+8*(0*(const_maxQueries+1)+3))(SB)/8, $mixF32x3
 DATA ·avx2Routines+(routines_mix+8*(1*(const_maxQueries+1)+1))(SB)/8, $mixF16x1<>(SB)
 DATA ·avx2Routines+(routines_mix+8*(1*(const_maxQueries+1)+2))(SB)/8, $mixF16x2<>(SB)
 DATA ·avx2Routines+(routines_mix+8*(1*(const_maxQueries+1)+3))(SB)/8, $mixF16x3<>(SB)
+DATA ·avx2Routines+(routines_read)(SB)/8, $read<>(SB)
+DATA ·avx2Routines+(routines_spin)(SB)/8, $spin<>(SB)
+DATA ·avx2Routines+(routines_spinLanes)(SB)/8, $96
 GLOBL ·avx2Routines(SB), RODATA|NOPTR, $routines__size
 DATA constants<>+0(SB)/8, $0x0000000000000000
 DATA constants<>+8(SB)/8, $0x0000000000000000

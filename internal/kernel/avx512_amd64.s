@@ -315,6 +315,176 @@ l1:
 	JNZ l1
 	RET
 
+TEXT multiplyAdd<>(SB), NOSPLIT, $0-0
+	MOVQ elementArgs_dst+0(DI), AX
+	MOVQ elementArgs_x+0(DI), BX
+	MOVQ elementArgs_y+0(DI), CX
+	VBROADCASTSS elementArgs_shift+0(DI), Z0
+	VBROADCASTSS elementArgs_scale+0(DI), Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ elementArgs_count+0(DI), DX
+l1:
+	VMOVUPS 0(BX), Z3
+	VMOVUPS 0(AX), Z2
+	VFMADD231PS 0(CX), Z3, Z2
+	VMOVUPS Z2, 0(AX)
+	ADDQ $64, BX
+	ADDQ $64, CX
+	ADDQ $64, AX
+	SUBQ $1, DX
+	JNZ l1
+	RET
+
+TEXT sigmoid<>(SB), NOSPLIT, $0-0
+	MOVQ elementArgs_dst+0(DI), AX
+	MOVQ elementArgs_x+0(DI), BX
+	MOVQ elementArgs_y+0(DI), CX
+	VBROADCASTSS elementArgs_shift+0(DI), Z0
+	VBROADCASTSS elementArgs_scale+0(DI), Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ elementArgs_count+0(DI), DX
+l1:
+	VMOVUPS 0(BX), Z3
+	VORPS constants<>+768(SB), Z3, Z4
+	VMOVUPS constants<>+64(SB), Z7
+	VADDPS constants<>+128(SB), Z4, Z6
+	VPSRAD $31, Z6, Z6
+	VFMADD231PS constants<>+192(SB), Z4, Z7
+	VSUBPS constants<>+64(SB), Z7, Z8
+	VFMADD231PS constants<>+256(SB), Z8, Z4
+	VFMADD231PS constants<>+320(SB), Z8, Z4
+	VMOVUPS constants<>+384(SB), Z8
+	VFMADD213PS constants<>+448(SB), Z4, Z8
+	VFMADD213PS constants<>+512(SB), Z4, Z8
+	VFMADD213PS constants<>+576(SB), Z4, Z8
+	VFMADD213PS constants<>+640(SB), Z4, Z8
+	VFMADD213PS constants<>+704(SB), Z4, Z8
+	VFMADD213PS constants<>+704(SB), Z4, Z8
+	VPSLLD $23, Z7, Z7
+	VPADDD constants<>+704(SB), Z7, Z7
+	VANDNPS Z7, Z6, Z7
+	VMULPS Z7, Z8, Z4
+	VANDNPS Z4, Z6, Z4
+	VPSRAD $31, Z3, Z5
+	VANDNPS constants<>+704(SB), Z5, Z5
+	VMAXPS Z4, Z5, Z5
+	VADDPS constants<>+704(SB), Z4, Z4
+	VDIVPS Z4, Z5, Z4
+	VMULPS constants<>+0(SB), Z3, Z3
+	VADDPS Z4, Z3, Z3
+	VMOVUPS Z3, 0(AX)
+	ADDQ $64, BX
+	ADDQ $64, CX
+	ADDQ $64, AX
+	SUBQ $1, DX
+	JNZ l1
+	RET
+
+TEXT softCap<>(SB), NOSPLIT, $0-0
+	MOVQ elementArgs_dst+0(DI), AX
+	MOVQ elementArgs_x+0(DI), BX
+	MOVQ elementArgs_y+0(DI), CX
+	VBROADCASTSS elementArgs_shift+0(DI), Z0
+	VBROADCASTSS elementArgs_scale+0(DI), Z1
+	VXORPS Z2, Z2, Z2
+	VMOVUPS constants<>+704(SB), Z3
+	MOVQ elementArgs_count+0(DI), DX
+l1:
+	VMOVUPS 0(BX), Z4
+	VMULPS Z0, Z4, Z5
+	VORPS constants<>+768(SB), Z5, Z5
+	VMOVUPS constants<>+64(SB), Z8
+	VADDPS constants<>+128(SB), Z5, Z7
+	VPSRAD $31, Z7, Z7
+	VFMADD231PS constants<>+192(SB), Z5, Z8
+	VSUBPS constants<>+64(SB), Z8, Z9
+	VFMADD231PS constants<>+256(SB), Z9, Z5
+	VFMADD231PS constants<>+320(SB), Z9, Z5
+	VMOVUPS constants<>+384(SB), Z9
+	VFMADD213PS constants<>+448(SB), Z5, Z9
+	VFMADD213PS constants<>+512(SB), Z5, Z9
+	VFMADD213PS constants<>+576(SB), Z5, Z9
+	VFMADD213PS constants<>+640(SB), Z5, Z9
+	VFMADD213PS constants<>+704(SB), Z5, Z9
+	VFMADD213PS constants<>+704(SB), Z5, Z9
+	VPSLLD $23, Z8, Z8
+	VPADDD constants<>+704(SB), Z8, Z8
+	VANDNPS Z8, Z7, Z8
+	VMULPS Z8, Z9, Z5
+	VANDNPS Z5, Z7, Z5
+	VSUBPS Z5, Z3, Z6
+	VADDPS Z3, Z5, Z5
+	VDIVPS Z5, Z6, Z6
+	VANDPS constants<>+768(SB), Z4, Z5
+	VXORPS Z5, Z6, Z6
+	VMULPS constants<>+0(SB), Z4, Z4
+	VFMADD231PS Z1, Z6, Z4
+	VMOVUPS Z4, 0(AX)
+	ADDQ $64, BX
+	ADDQ $64, CX
+	ADDQ $64, AX
+	SUBQ $1, DX
+	JNZ l1
+	RET
+
+TEXT delta<>(SB), NOSPLIT, $0-0
+	MOVQ deltaArgs_state+0(DI), AX
+	MOVQ deltaArgs_x+0(DI), BX
+	VBROADCASTSS deltaArgs_decay+0(DI), Z4
+	MOVQ deltaArgs_strips+0(DI), R9
+l1:
+	MOVQ AX, CX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ deltaArgs_key+0(DI), DX
+	MOVQ deltaArgs_rows+0(DI), R8
+l2:
+	VBROADCASTSS 0(DX), Z5
+	VFMADD231PS 0(CX), Z5, Z0
+	VFMADD231PS 64(CX), Z5, Z1
+	ADDQ $4, DX
+	ADDQ $128, CX
+	SUBQ $1, R8
+	JNZ l2
+	VXORPS constants<>+768(SB), Z4, Z5
+	VBROADCASTSS deltaArgs_beta+0(DI), Z6
+	VMOVUPS 0(BX), Z2
+	VFMADD231PS Z5, Z0, Z2
+	VMULPS Z6, Z2, Z2
+	VMOVUPS 64(BX), Z3
+	VFMADD231PS Z5, Z1, Z3
+	VMULPS Z6, Z3, Z3
+	MOVQ deltaArgs_query+0(DI), SI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ deltaArgs_key+0(DI), DX
+	MOVQ deltaArgs_rows+0(DI), R8
+l3:
+	VBROADCASTSS 0(DX), Z5
+	PREFETCHT0 0(CX)
+	PREFETCHT0 64(CX)
+	VBROADCASTSS 0(SI), Z6
+	VMULPS Z2, Z5, Z7
+	VFMADD231PS 0(AX), Z4, Z7
+	VMOVUPS Z7, 0(AX)
+	VFMADD231PS Z6, Z7, Z0
+	VMULPS Z3, Z5, Z7
+	VFMADD231PS 64(AX), Z4, Z7
+	VMOVUPS Z7, 64(AX)
+	VFMADD231PS Z6, Z7, Z1
+	ADDQ $4, SI
+	ADDQ $128, CX
+	ADDQ $4, DX
+	ADDQ $128, AX
+	SUBQ $1, R8
+	JNZ l3
+	VMOVUPS Z0, 0(BX)
+	VMOVUPS Z1, 64(BX)
+	ADDQ $128, BX
+	SUBQ $1, R9
+	JNZ l1
+	RET
+
 TEXT fold<>(SB), NOSPLIT, $0-0
 	MOVQ elementArgs_dst+0(DI), AX
 	MOVQ elementArgs_x+0(DI), BX
@@ -7232,6 +7402,79 @@ l3:
 	ADDQ $128, CX
 	RET
 
+TEXT read<>(SB), NOSPLIT, $0-0
+	MOVQ elementArgs_x+0(DI), AX
+	MOVQ elementArgs_count+0(DI), BX
+l1:
+	PREFETCHT0 2048(AX)
+	VMOVUPS 0(AX), Z0
+	PREFETCHT0 2112(AX)
+	VMOVUPS 64(AX), Z0
+	PREFETCHT0 2176(AX)
+	VMOVUPS 128(AX), Z0
+	PREFETCHT0 2240(AX)
+	VMOVUPS 192(AX), Z0
+	ADDQ $256, AX
+	SUBQ $1, BX
+	JNZ l1
+	RET
+
+TEXT spin<>(SB), NOSPLIT, $0-0
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z21, Z21, Z21
+	VXORPS Z22, Z22, Z22
+	VXORPS Z23, Z23, Z23
+	VXORPS Z24, Z24, Z24
+	MOVQ elementArgs_count+0(DI), AX
+l1:
+	VFMADD231PS Z24, Z24, Z0
+	VFMADD231PS Z24, Z24, Z1
+	VFMADD231PS Z24, Z24, Z2
+	VFMADD231PS Z24, Z24, Z3
+	VFMADD231PS Z24, Z24, Z4
+	VFMADD231PS Z24, Z24, Z5
+	VFMADD231PS Z24, Z24, Z6
+	VFMADD231PS Z24, Z24, Z7
+	VFMADD231PS Z24, Z24, Z8
+	VFMADD231PS Z24, Z24, Z9
+	VFMADD231PS Z24, Z24, Z10
+	VFMADD231PS Z24, Z24, Z11
+	VFMADD231PS Z24, Z24, Z12
+	VFMADD231PS Z24, Z24, Z13
+	VFMADD231PS Z24, Z24, Z14
+	VFMADD231PS Z24, Z24, Z15
+	VFMADD231PS Z24, Z24, Z16
+	VFMADD231PS Z24, Z24, Z17
+	VFMADD231PS Z24, Z24, Z18
+	VFMADD231PS Z24, Z24, Z19
+	VFMADD231PS Z24, Z24, Z20
+	VFMADD231PS Z24, Z24, Z21
+	VFMADD231PS Z24, Z24, Z22
+	VFMADD231PS Z24, Z24, Z23
+	SUBQ $1, AX
+	JNZ l1
+	RET
+
 DATA ·avx512Routines+(routines_panelRows)(SB)/8, $16
 DATA ·avx512Routines+(routines_tileRows)(SB)/8, $4
 DATA ·avx512Routines+(routines_tileTokens)(SB)/8, $6
@@ -7253,6 +7496,10 @@ DATA ·avx512Routines+(routines_scale)(SB)/8, $scale<>(SB)
 DATA ·avx512Routines+(routines_silu)(SB)/8, $silu<>(SB)
 DATA ·avx512Routines+(routines_gelu)(SB)/8, $gelu<>(SB)
 DATA ·avx512Routines+(routines_narrow)(SB)/8, $narrow<>(SB)
+DATA ·avx512Routines+(routines_multiplyAdd)(SB)/8, $multiplyAdd<>(SB)
+DATA ·avx512Routines+(routines_sigmoid)(SB)/8, $sigmoid<>(SB)
+DATA ·avx512Routines+(routines_softCap)(SB)/8, $softCap<>(SB)
+DATA ·avx512Routines+(routines_delta)(SB)/8, $delta<>(SB)
 DATA ·avx512Routines+(routines_fold)(SB)/8, $fold<>(SB)
 DATA ·avx512Routines+(routines_quantize)(SB)/8, $quantize<>(SB)
 DATA ·avx512Routines+(routines_tile+8*(0*(const_maxTileTokens+1)+1))(SB)/8, $tileF32x1<>(SB)
@@ -7301,6 +7548,9 @@ DATA ·avx512Routines+(routines_mix+8*(1*(const_maxQueries+1)+1))(SB)/8, $mixF16
 DATA ·avx512Routines+(routines_mix+8*(1*(const_maxQueries+1)+2))(SB)/8, $mixF16x2<>(SB)
 DATA ·avx512Routines+(routines_mix+8*(1*(const_maxQueries+1)+3))(SB)/8, $mixF16x3<>(SB)
 DATA ·avx512Routines+(routines_mix+8*(1*(const_maxQueries+1)+4))(SB)/8, $mixF16x4<>(SB)
+DATA ·avx512Routines+(routines_read)(SB)/8, $read<>(SB)
+DATA ·avx512Routines+(routines_spin)(SB)/8, $spin<>(SB)
+DATA ·avx512Routines+(routines_spinLanes)(SB)/8, $384
 GLOBL ·avx512Routines(SB), RODATA|NOPTR, $routines__size
 DATA constants<>+0(SB)/8, $0x0000000000000000
 DATA constants<>+8(SB)/8, $0x0000000000000000

@@ -26,8 +26,8 @@ func (p *product) extend(sums *chains, weights []float32, token, column int) {
 }
 
 const (
-	tileStep  = 32   // columns in a step of a tile routine
-	chunkRows = 48   // rows whose sums wait in the first-level cache
+	tileStep  = 32  // columns in a step of a tile routine
+	chunkRows = 48  // rows whose sums wait in the first-level cache
 	blockSize = 512 // columns of a tile of tokens that stay there beside them
 )
 

@@ -979,6 +979,644 @@ l1:
 	BNE l1
 	RET
 
+TEXT multiplyAdd<>(SB), NOSPLIT, $0-0
+	MOVD elementArgs_dst+0(R0), R1
+	MOVD elementArgs_x+0(R0), R2
+	MOVD elementArgs_y+0(R0), R3
+	MOVD $elementArgs_shift+0(R0), R20
+	VLD1R (R20), [V0.S4]
+	MOVD $elementArgs_scale+0(R0), R20
+	VLD1R (R20), [V1.S4]
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	MOVD elementArgs_count+0(R0), R4
+l1:
+	FMOVQ 0(R2), F6
+	FMOVQ 0(R1), F2
+	FMOVQ 0(R3), F31
+	WORD $0x4e3fccc2 // fmla v2.4s, v6.4s, v31.4s
+	FMOVQ F2, 0(R1)
+	FMOVQ 16(R2), F6
+	FMOVQ 16(R1), F3
+	FMOVQ 16(R3), F31
+	WORD $0x4e3fccc3 // fmla v3.4s, v6.4s, v31.4s
+	FMOVQ F3, 16(R1)
+	FMOVQ 32(R2), F6
+	FMOVQ 32(R1), F4
+	FMOVQ 32(R3), F31
+	WORD $0x4e3fccc4 // fmla v4.4s, v6.4s, v31.4s
+	FMOVQ F4, 32(R1)
+	FMOVQ 48(R2), F6
+	FMOVQ 48(R1), F5
+	FMOVQ 48(R3), F31
+	WORD $0x4e3fccc5 // fmla v5.4s, v6.4s, v31.4s
+	FMOVQ F5, 48(R1)
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R1
+	SUBS $1, R4
+	BNE l1
+	RET
+
+TEXT sigmoid<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R19
+	MOVD elementArgs_dst+0(R0), R1
+	MOVD elementArgs_x+0(R0), R2
+	MOVD elementArgs_y+0(R0), R3
+	MOVD $elementArgs_shift+0(R0), R20
+	VLD1R (R20), [V0.S4]
+	MOVD $elementArgs_scale+0(R0), R20
+	VLD1R (R20), [V1.S4]
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	MOVD elementArgs_count+0(R0), R4
+l1:
+	FMOVQ 0(R2), F6
+	FMOVQ 192(R19), F31
+	WORD $0x4ebf1cc7 // orr v7.16b, v6.16b, v31.16b
+	FMOVQ 16(R19), F10
+	FMOVQ 32(R19), F31
+	WORD $0x4e3fd4e9 // fadd v9.4s, v7.4s, v31.4s
+	WORD $0x4f210529 // sshr v9.4s, v9.4s, #31
+	FMOVQ 48(R19), F31
+	WORD $0x4e3fccea // fmla v10.4s, v7.4s, v31.4s
+	FMOVQ 16(R19), F31
+	WORD $0x4ebfd54b // fsub v11.4s, v10.4s, v31.4s
+	FMOVQ 64(R19), F31
+	WORD $0x4e3fcd67 // fmla v7.4s, v11.4s, v31.4s
+	FMOVQ 80(R19), F31
+	WORD $0x4e3fcd67 // fmla v7.4s, v11.4s, v31.4s
+	FMOVQ 96(R19), F11
+	FMOVQ 112(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 128(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 144(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 160(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
+	FMOVQ 176(R19), F31
+	WORD $0x4ebf854a // add v10.4s, v10.4s, v31.4s
+	WORD $0x4e691d4a // bic v10.16b, v10.16b, v9.16b
+	WORD $0x6e2add67 // fmul v7.4s, v11.4s, v10.4s
+	WORD $0x4e691ce7 // bic v7.16b, v7.16b, v9.16b
+	WORD $0x4f2104c8 // sshr v8.4s, v6.4s, #31
+	FMOVQ 176(R19), F31
+	WORD $0x4e681fe8 // bic v8.16b, v31.16b, v8.16b
+	WORD $0x4e27f508 // fmax v8.4s, v8.4s, v7.4s
+	FMOVQ 176(R19), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	WORD $0x6e27fd07 // fdiv v7.4s, v8.4s, v7.4s
+	FMOVQ 0(R19), F31
+	WORD $0x6e3fdcc6 // fmul v6.4s, v6.4s, v31.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	FMOVQ F6, 0(R1)
+	FMOVQ 16(R2), F6
+	FMOVQ 192(R19), F31
+	WORD $0x4ebf1cc7 // orr v7.16b, v6.16b, v31.16b
+	FMOVQ 16(R19), F10
+	FMOVQ 32(R19), F31
+	WORD $0x4e3fd4e9 // fadd v9.4s, v7.4s, v31.4s
+	WORD $0x4f210529 // sshr v9.4s, v9.4s, #31
+	FMOVQ 48(R19), F31
+	WORD $0x4e3fccea // fmla v10.4s, v7.4s, v31.4s
+	FMOVQ 16(R19), F31
+	WORD $0x4ebfd54b // fsub v11.4s, v10.4s, v31.4s
+	FMOVQ 64(R19), F31
+	WORD $0x4e3fcd67 // fmla v7.4s, v11.4s, v31.4s
+	FMOVQ 80(R19), F31
+	WORD $0x4e3fcd67 // fmla v7.4s, v11.4s, v31.4s
+	FMOVQ 96(R19), F11
+	FMOVQ 112(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 128(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 144(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 160(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
+	FMOVQ 176(R19), F31
+	WORD $0x4ebf854a // add v10.4s, v10.4s, v31.4s
+	WORD $0x4e691d4a // bic v10.16b, v10.16b, v9.16b
+	WORD $0x6e2add67 // fmul v7.4s, v11.4s, v10.4s
+	WORD $0x4e691ce7 // bic v7.16b, v7.16b, v9.16b
+	WORD $0x4f2104c8 // sshr v8.4s, v6.4s, #31
+	FMOVQ 176(R19), F31
+	WORD $0x4e681fe8 // bic v8.16b, v31.16b, v8.16b
+	WORD $0x4e27f508 // fmax v8.4s, v8.4s, v7.4s
+	FMOVQ 176(R19), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	WORD $0x6e27fd07 // fdiv v7.4s, v8.4s, v7.4s
+	FMOVQ 0(R19), F31
+	WORD $0x6e3fdcc6 // fmul v6.4s, v6.4s, v31.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	FMOVQ F6, 16(R1)
+	FMOVQ 32(R2), F6
+	FMOVQ 192(R19), F31
+	WORD $0x4ebf1cc7 // orr v7.16b, v6.16b, v31.16b
+	FMOVQ 16(R19), F10
+	FMOVQ 32(R19), F31
+	WORD $0x4e3fd4e9 // fadd v9.4s, v7.4s, v31.4s
+	WORD $0x4f210529 // sshr v9.4s, v9.4s, #31
+	FMOVQ 48(R19), F31
+	WORD $0x4e3fccea // fmla v10.4s, v7.4s, v31.4s
+	FMOVQ 16(R19), F31
+	WORD $0x4ebfd54b // fsub v11.4s, v10.4s, v31.4s
+	FMOVQ 64(R19), F31
+	WORD $0x4e3fcd67 // fmla v7.4s, v11.4s, v31.4s
+	FMOVQ 80(R19), F31
+	WORD $0x4e3fcd67 // fmla v7.4s, v11.4s, v31.4s
+	FMOVQ 96(R19), F11
+	FMOVQ 112(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 128(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 144(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 160(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
+	FMOVQ 176(R19), F31
+	WORD $0x4ebf854a // add v10.4s, v10.4s, v31.4s
+	WORD $0x4e691d4a // bic v10.16b, v10.16b, v9.16b
+	WORD $0x6e2add67 // fmul v7.4s, v11.4s, v10.4s
+	WORD $0x4e691ce7 // bic v7.16b, v7.16b, v9.16b
+	WORD $0x4f2104c8 // sshr v8.4s, v6.4s, #31
+	FMOVQ 176(R19), F31
+	WORD $0x4e681fe8 // bic v8.16b, v31.16b, v8.16b
+	WORD $0x4e27f508 // fmax v8.4s, v8.4s, v7.4s
+	FMOVQ 176(R19), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	WORD $0x6e27fd07 // fdiv v7.4s, v8.4s, v7.4s
+	FMOVQ 0(R19), F31
+	WORD $0x6e3fdcc6 // fmul v6.4s, v6.4s, v31.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	FMOVQ F6, 32(R1)
+	FMOVQ 48(R2), F6
+	FMOVQ 192(R19), F31
+	WORD $0x4ebf1cc7 // orr v7.16b, v6.16b, v31.16b
+	FMOVQ 16(R19), F10
+	FMOVQ 32(R19), F31
+	WORD $0x4e3fd4e9 // fadd v9.4s, v7.4s, v31.4s
+	WORD $0x4f210529 // sshr v9.4s, v9.4s, #31
+	FMOVQ 48(R19), F31
+	WORD $0x4e3fccea // fmla v10.4s, v7.4s, v31.4s
+	FMOVQ 16(R19), F31
+	WORD $0x4ebfd54b // fsub v11.4s, v10.4s, v31.4s
+	FMOVQ 64(R19), F31
+	WORD $0x4e3fcd67 // fmla v7.4s, v11.4s, v31.4s
+	FMOVQ 80(R19), F31
+	WORD $0x4e3fcd67 // fmla v7.4s, v11.4s, v31.4s
+	FMOVQ 96(R19), F11
+	FMOVQ 112(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 128(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 144(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 160(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e27cd7f // fmla v31.4s, v11.4s, v7.4s
+	WORD $0x4ebf1feb // orr v11.16b, v31.16b, v31.16b
+	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
+	FMOVQ 176(R19), F31
+	WORD $0x4ebf854a // add v10.4s, v10.4s, v31.4s
+	WORD $0x4e691d4a // bic v10.16b, v10.16b, v9.16b
+	WORD $0x6e2add67 // fmul v7.4s, v11.4s, v10.4s
+	WORD $0x4e691ce7 // bic v7.16b, v7.16b, v9.16b
+	WORD $0x4f2104c8 // sshr v8.4s, v6.4s, #31
+	FMOVQ 176(R19), F31
+	WORD $0x4e681fe8 // bic v8.16b, v31.16b, v8.16b
+	WORD $0x4e27f508 // fmax v8.4s, v8.4s, v7.4s
+	FMOVQ 176(R19), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	WORD $0x6e27fd07 // fdiv v7.4s, v8.4s, v7.4s
+	FMOVQ 0(R19), F31
+	WORD $0x6e3fdcc6 // fmul v6.4s, v6.4s, v31.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	FMOVQ F6, 48(R1)
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R1
+	SUBS $1, R4
+	BNE l1
+	RET
+
+TEXT softCap<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R19
+	MOVD elementArgs_dst+0(R0), R1
+	MOVD elementArgs_x+0(R0), R2
+	MOVD elementArgs_y+0(R0), R3
+	MOVD $elementArgs_shift+0(R0), R20
+	VLD1R (R20), [V0.S4]
+	MOVD $elementArgs_scale+0(R0), R20
+	VLD1R (R20), [V1.S4]
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	FMOVQ 176(R19), F6
+	MOVD elementArgs_count+0(R0), R4
+l1:
+	FMOVQ 0(R2), F7
+	WORD $0x6e20dce8 // fmul v8.4s, v7.4s, v0.4s
+	FMOVQ 192(R19), F31
+	WORD $0x4ebf1d08 // orr v8.16b, v8.16b, v31.16b
+	FMOVQ 16(R19), F11
+	FMOVQ 32(R19), F31
+	WORD $0x4e3fd50a // fadd v10.4s, v8.4s, v31.4s
+	WORD $0x4f21054a // sshr v10.4s, v10.4s, #31
+	FMOVQ 48(R19), F31
+	WORD $0x4e3fcd0b // fmla v11.4s, v8.4s, v31.4s
+	FMOVQ 16(R19), F31
+	WORD $0x4ebfd56c // fsub v12.4s, v11.4s, v31.4s
+	FMOVQ 64(R19), F31
+	WORD $0x4e3fcd88 // fmla v8.4s, v12.4s, v31.4s
+	FMOVQ 80(R19), F31
+	WORD $0x4e3fcd88 // fmla v8.4s, v12.4s, v31.4s
+	FMOVQ 96(R19), F12
+	FMOVQ 112(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 128(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 144(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 160(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	FMOVQ 176(R19), F31
+	WORD $0x4ebf856b // add v11.4s, v11.4s, v31.4s
+	WORD $0x4e6a1d6b // bic v11.16b, v11.16b, v10.16b
+	WORD $0x6e2bdd88 // fmul v8.4s, v12.4s, v11.4s
+	WORD $0x4e6a1d08 // bic v8.16b, v8.16b, v10.16b
+	WORD $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x6e28fd29 // fdiv v9.4s, v9.4s, v8.4s
+	FMOVQ 192(R19), F31
+	WORD $0x4e3f1ce8 // and v8.16b, v7.16b, v31.16b
+	WORD $0x6e281d29 // eor v9.16b, v9.16b, v8.16b
+	FMOVQ 0(R19), F31
+	WORD $0x6e3fdce7 // fmul v7.4s, v7.4s, v31.4s
+	WORD $0x4e21cd27 // fmla v7.4s, v9.4s, v1.4s
+	FMOVQ F7, 0(R1)
+	FMOVQ 16(R2), F7
+	WORD $0x6e20dce8 // fmul v8.4s, v7.4s, v0.4s
+	FMOVQ 192(R19), F31
+	WORD $0x4ebf1d08 // orr v8.16b, v8.16b, v31.16b
+	FMOVQ 16(R19), F11
+	FMOVQ 32(R19), F31
+	WORD $0x4e3fd50a // fadd v10.4s, v8.4s, v31.4s
+	WORD $0x4f21054a // sshr v10.4s, v10.4s, #31
+	FMOVQ 48(R19), F31
+	WORD $0x4e3fcd0b // fmla v11.4s, v8.4s, v31.4s
+	FMOVQ 16(R19), F31
+	WORD $0x4ebfd56c // fsub v12.4s, v11.4s, v31.4s
+	FMOVQ 64(R19), F31
+	WORD $0x4e3fcd88 // fmla v8.4s, v12.4s, v31.4s
+	FMOVQ 80(R19), F31
+	WORD $0x4e3fcd88 // fmla v8.4s, v12.4s, v31.4s
+	FMOVQ 96(R19), F12
+	FMOVQ 112(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 128(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 144(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 160(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	FMOVQ 176(R19), F31
+	WORD $0x4ebf856b // add v11.4s, v11.4s, v31.4s
+	WORD $0x4e6a1d6b // bic v11.16b, v11.16b, v10.16b
+	WORD $0x6e2bdd88 // fmul v8.4s, v12.4s, v11.4s
+	WORD $0x4e6a1d08 // bic v8.16b, v8.16b, v10.16b
+	WORD $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x6e28fd29 // fdiv v9.4s, v9.4s, v8.4s
+	FMOVQ 192(R19), F31
+	WORD $0x4e3f1ce8 // and v8.16b, v7.16b, v31.16b
+	WORD $0x6e281d29 // eor v9.16b, v9.16b, v8.16b
+	FMOVQ 0(R19), F31
+	WORD $0x6e3fdce7 // fmul v7.4s, v7.4s, v31.4s
+	WORD $0x4e21cd27 // fmla v7.4s, v9.4s, v1.4s
+	FMOVQ F7, 16(R1)
+	FMOVQ 32(R2), F7
+	WORD $0x6e20dce8 // fmul v8.4s, v7.4s, v0.4s
+	FMOVQ 192(R19), F31
+	WORD $0x4ebf1d08 // orr v8.16b, v8.16b, v31.16b
+	FMOVQ 16(R19), F11
+	FMOVQ 32(R19), F31
+	WORD $0x4e3fd50a // fadd v10.4s, v8.4s, v31.4s
+	WORD $0x4f21054a // sshr v10.4s, v10.4s, #31
+	FMOVQ 48(R19), F31
+	WORD $0x4e3fcd0b // fmla v11.4s, v8.4s, v31.4s
+	FMOVQ 16(R19), F31
+	WORD $0x4ebfd56c // fsub v12.4s, v11.4s, v31.4s
+	FMOVQ 64(R19), F31
+	WORD $0x4e3fcd88 // fmla v8.4s, v12.4s, v31.4s
+	FMOVQ 80(R19), F31
+	WORD $0x4e3fcd88 // fmla v8.4s, v12.4s, v31.4s
+	FMOVQ 96(R19), F12
+	FMOVQ 112(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 128(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 144(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 160(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	FMOVQ 176(R19), F31
+	WORD $0x4ebf856b // add v11.4s, v11.4s, v31.4s
+	WORD $0x4e6a1d6b // bic v11.16b, v11.16b, v10.16b
+	WORD $0x6e2bdd88 // fmul v8.4s, v12.4s, v11.4s
+	WORD $0x4e6a1d08 // bic v8.16b, v8.16b, v10.16b
+	WORD $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x6e28fd29 // fdiv v9.4s, v9.4s, v8.4s
+	FMOVQ 192(R19), F31
+	WORD $0x4e3f1ce8 // and v8.16b, v7.16b, v31.16b
+	WORD $0x6e281d29 // eor v9.16b, v9.16b, v8.16b
+	FMOVQ 0(R19), F31
+	WORD $0x6e3fdce7 // fmul v7.4s, v7.4s, v31.4s
+	WORD $0x4e21cd27 // fmla v7.4s, v9.4s, v1.4s
+	FMOVQ F7, 32(R1)
+	FMOVQ 48(R2), F7
+	WORD $0x6e20dce8 // fmul v8.4s, v7.4s, v0.4s
+	FMOVQ 192(R19), F31
+	WORD $0x4ebf1d08 // orr v8.16b, v8.16b, v31.16b
+	FMOVQ 16(R19), F11
+	FMOVQ 32(R19), F31
+	WORD $0x4e3fd50a // fadd v10.4s, v8.4s, v31.4s
+	WORD $0x4f21054a // sshr v10.4s, v10.4s, #31
+	FMOVQ 48(R19), F31
+	WORD $0x4e3fcd0b // fmla v11.4s, v8.4s, v31.4s
+	FMOVQ 16(R19), F31
+	WORD $0x4ebfd56c // fsub v12.4s, v11.4s, v31.4s
+	FMOVQ 64(R19), F31
+	WORD $0x4e3fcd88 // fmla v8.4s, v12.4s, v31.4s
+	FMOVQ 80(R19), F31
+	WORD $0x4e3fcd88 // fmla v8.4s, v12.4s, v31.4s
+	FMOVQ 96(R19), F12
+	FMOVQ 112(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 128(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 144(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 160(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	FMOVQ 176(R19), F31
+	WORD $0x4e28cd9f // fmla v31.4s, v12.4s, v8.4s
+	WORD $0x4ebf1fec // orr v12.16b, v31.16b, v31.16b
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	FMOVQ 176(R19), F31
+	WORD $0x4ebf856b // add v11.4s, v11.4s, v31.4s
+	WORD $0x4e6a1d6b // bic v11.16b, v11.16b, v10.16b
+	WORD $0x6e2bdd88 // fmul v8.4s, v12.4s, v11.4s
+	WORD $0x4e6a1d08 // bic v8.16b, v8.16b, v10.16b
+	WORD $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x6e28fd29 // fdiv v9.4s, v9.4s, v8.4s
+	FMOVQ 192(R19), F31
+	WORD $0x4e3f1ce8 // and v8.16b, v7.16b, v31.16b
+	WORD $0x6e281d29 // eor v9.16b, v9.16b, v8.16b
+	FMOVQ 0(R19), F31
+	WORD $0x6e3fdce7 // fmul v7.4s, v7.4s, v31.4s
+	WORD $0x4e21cd27 // fmla v7.4s, v9.4s, v1.4s
+	FMOVQ F7, 48(R1)
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R1
+	SUBS $1, R4
+	BNE l1
+	RET
+
+TEXT delta<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R19
+	MOVD deltaArgs_state+0(R0), R1
+	MOVD deltaArgs_x+0(R0), R2
+	MOVD $deltaArgs_decay+0(R0), R20
+	VLD1R (R20), [V16.S4]
+	MOVD deltaArgs_strips+0(R0), R7
+l1:
+	MOVD R1, R3
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVD deltaArgs_key+0(R0), R4
+	MOVD deltaArgs_rows+0(R0), R6
+l2:
+	VLD1R (R4), [V17.S4]
+	FMOVQ 0(R3), F31
+	WORD $0x4e3fce20 // fmla v0.4s, v17.4s, v31.4s
+	FMOVQ 16(R3), F31
+	WORD $0x4e3fce21 // fmla v1.4s, v17.4s, v31.4s
+	FMOVQ 32(R3), F31
+	WORD $0x4e3fce22 // fmla v2.4s, v17.4s, v31.4s
+	FMOVQ 48(R3), F31
+	WORD $0x4e3fce23 // fmla v3.4s, v17.4s, v31.4s
+	FMOVQ 64(R3), F31
+	WORD $0x4e3fce24 // fmla v4.4s, v17.4s, v31.4s
+	FMOVQ 80(R3), F31
+	WORD $0x4e3fce25 // fmla v5.4s, v17.4s, v31.4s
+	FMOVQ 96(R3), F31
+	WORD $0x4e3fce26 // fmla v6.4s, v17.4s, v31.4s
+	FMOVQ 112(R3), F31
+	WORD $0x4e3fce27 // fmla v7.4s, v17.4s, v31.4s
+	ADD $4, R4
+	ADD $128, R3
+	SUBS $1, R6
+	BNE l2
+	FMOVQ 192(R19), F31
+	WORD $0x6e3f1e11 // eor v17.16b, v16.16b, v31.16b
+	MOVD $deltaArgs_beta+0(R0), R20
+	VLD1R (R20), [V18.S4]
+	FMOVQ 0(R2), F8
+	WORD $0x4e31cc08 // fmla v8.4s, v0.4s, v17.4s
+	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
+	FMOVQ 16(R2), F9
+	WORD $0x4e31cc29 // fmla v9.4s, v1.4s, v17.4s
+	WORD $0x6e32dd29 // fmul v9.4s, v9.4s, v18.4s
+	FMOVQ 32(R2), F10
+	WORD $0x4e31cc4a // fmla v10.4s, v2.4s, v17.4s
+	WORD $0x6e32dd4a // fmul v10.4s, v10.4s, v18.4s
+	FMOVQ 48(R2), F11
+	WORD $0x4e31cc6b // fmla v11.4s, v3.4s, v17.4s
+	WORD $0x6e32dd6b // fmul v11.4s, v11.4s, v18.4s
+	FMOVQ 64(R2), F12
+	WORD $0x4e31cc8c // fmla v12.4s, v4.4s, v17.4s
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+	FMOVQ 80(R2), F13
+	WORD $0x4e31ccad // fmla v13.4s, v5.4s, v17.4s
+	WORD $0x6e32ddad // fmul v13.4s, v13.4s, v18.4s
+	FMOVQ 96(R2), F14
+	WORD $0x4e31ccce // fmla v14.4s, v6.4s, v17.4s
+	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
+	FMOVQ 112(R2), F15
+	WORD $0x4e31ccef // fmla v15.4s, v7.4s, v17.4s
+	WORD $0x6e32ddef // fmul v15.4s, v15.4s, v18.4s
+	MOVD deltaArgs_query+0(R0), R5
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVD deltaArgs_key+0(R0), R4
+	MOVD deltaArgs_rows+0(R0), R6
+l3:
+	VLD1R (R4), [V17.S4]
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	VLD1R (R5), [V18.S4]
+	WORD $0x6e28de33 // fmul v19.4s, v17.4s, v8.4s
+	FMOVQ 0(R1), F31
+	WORD $0x4e3fce13 // fmla v19.4s, v16.4s, v31.4s
+	FMOVQ F19, 0(R1)
+	WORD $0x4e32ce60 // fmla v0.4s, v19.4s, v18.4s
+	WORD $0x6e29de33 // fmul v19.4s, v17.4s, v9.4s
+	FMOVQ 16(R1), F31
+	WORD $0x4e3fce13 // fmla v19.4s, v16.4s, v31.4s
+	FMOVQ F19, 16(R1)
+	WORD $0x4e32ce61 // fmla v1.4s, v19.4s, v18.4s
+	WORD $0x6e2ade33 // fmul v19.4s, v17.4s, v10.4s
+	FMOVQ 32(R1), F31
+	WORD $0x4e3fce13 // fmla v19.4s, v16.4s, v31.4s
+	FMOVQ F19, 32(R1)
+	WORD $0x4e32ce62 // fmla v2.4s, v19.4s, v18.4s
+	WORD $0x6e2bde33 // fmul v19.4s, v17.4s, v11.4s
+	FMOVQ 48(R1), F31
+	WORD $0x4e3fce13 // fmla v19.4s, v16.4s, v31.4s
+	FMOVQ F19, 48(R1)
+	WORD $0x4e32ce63 // fmla v3.4s, v19.4s, v18.4s
+	WORD $0x6e2cde33 // fmul v19.4s, v17.4s, v12.4s
+	FMOVQ 64(R1), F31
+	WORD $0x4e3fce13 // fmla v19.4s, v16.4s, v31.4s
+	FMOVQ F19, 64(R1)
+	WORD $0x4e32ce64 // fmla v4.4s, v19.4s, v18.4s
+	WORD $0x6e2dde33 // fmul v19.4s, v17.4s, v13.4s
+	FMOVQ 80(R1), F31
+	WORD $0x4e3fce13 // fmla v19.4s, v16.4s, v31.4s
+	FMOVQ F19, 80(R1)
+	WORD $0x4e32ce65 // fmla v5.4s, v19.4s, v18.4s
+	WORD $0x6e2ede33 // fmul v19.4s, v17.4s, v14.4s
+	FMOVQ 96(R1), F31
+	WORD $0x4e3fce13 // fmla v19.4s, v16.4s, v31.4s
+	FMOVQ F19, 96(R1)
+	WORD $0x4e32ce66 // fmla v6.4s, v19.4s, v18.4s
+	WORD $0x6e2fde33 // fmul v19.4s, v17.4s, v15.4s
+	FMOVQ 112(R1), F31
+	WORD $0x4e3fce13 // fmla v19.4s, v16.4s, v31.4s
+	FMOVQ F19, 112(R1)
+	WORD $0x4e32ce67 // fmla v7.4s, v19.4s, v18.4s
+	ADD $4, R5
+	ADD $128, R3
+	ADD $4, R4
+	ADD $128, R1
+	SUBS $1, R6
+	BNE l3
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	ADD $128, R2
+	SUBS $1, R7
+	BNE l1
+	RET
+
 TEXT fold<>(SB), NOSPLIT, $0-0
 	MOVD elementArgs_dst+0(R0), R1
 	MOVD elementArgs_x+0(R0), R2
@@ -12510,6 +13148,77 @@ l3:
 	ADD $128, R3
 	RET
 
+TEXT read<>(SB), NOSPLIT, $0-0
+	MOVD elementArgs_x+0(R0), R1
+	MOVD elementArgs_count+0(R0), R2
+l1:
+	PRFM 2048(R1), PLDL1KEEP
+	FMOVQ 0(R1), F0
+	PRFM 2112(R1), PLDL1KEEP
+	FMOVQ 64(R1), F0
+	PRFM 2176(R1), PLDL1KEEP
+	FMOVQ 128(R1), F0
+	PRFM 2240(R1), PLDL1KEEP
+	FMOVQ 192(R1), F0
+	ADD $256, R1
+	SUBS $1, R2
+	BNE l1
+	RET
+
+TEXT spin<>(SB), NOSPLIT, $0-0
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6f00e411 // movi v17.2d, #0
+	WORD $0x6f00e412 // movi v18.2d, #0
+	WORD $0x6f00e413 // movi v19.2d, #0
+	WORD $0x6f00e414 // movi v20.2d, #0
+	WORD $0x6f00e415 // movi v21.2d, #0
+	WORD $0x6f00e416 // movi v22.2d, #0
+	WORD $0x6f00e417 // movi v23.2d, #0
+	MOVD elementArgs_count+0(R0), R1
+l1:
+	WORD $0x4e37cee0 // fmla v0.4s, v23.4s, v23.4s
+	WORD $0x4e37cee1 // fmla v1.4s, v23.4s, v23.4s
+	WORD $0x4e37cee2 // fmla v2.4s, v23.4s, v23.4s
+	WORD $0x4e37cee3 // fmla v3.4s, v23.4s, v23.4s
+	WORD $0x4e37cee4 // fmla v4.4s, v23.4s, v23.4s
+	WORD $0x4e37cee5 // fmla v5.4s, v23.4s, v23.4s
+	WORD $0x4e37cee6 // fmla v6.4s, v23.4s, v23.4s
+	WORD $0x4e37cee7 // fmla v7.4s, v23.4s, v23.4s
+	WORD $0x4e37cee8 // fmla v8.4s, v23.4s, v23.4s
+	WORD $0x4e37cee9 // fmla v9.4s, v23.4s, v23.4s
+	WORD $0x4e37ceea // fmla v10.4s, v23.4s, v23.4s
+	WORD $0x4e37ceeb // fmla v11.4s, v23.4s, v23.4s
+	WORD $0x4e37ceec // fmla v12.4s, v23.4s, v23.4s
+	WORD $0x4e37ceed // fmla v13.4s, v23.4s, v23.4s
+	WORD $0x4e37ceee // fmla v14.4s, v23.4s, v23.4s
+	WORD $0x4e37ceef // fmla v15.4s, v23.4s, v23.4s
+	WORD $0x4e37cef0 // fmla v16.4s, v23.4s, v23.4s
+	WORD $0x4e37cef1 // fmla v17.4s, v23.4s, v23.4s
+	WORD $0x4e37cef2 // fmla v18.4s, v23.4s, v23.4s
+	WORD $0x4e37cef3 // fmla v19.4s, v23.4s, v23.4s
+	WORD $0x4e37cef4 // fmla v20.4s, v23.4s, v23.4s
+	WORD $0x4e37cef5 // fmla v21.4s, v23.4s, v23.4s
+	WORD $0x4e37cef6 // fmla v22.4s, v23.4s, v23.4s
+	SUBS $1, R1
+	BNE l1
+	RET
+
 DATA ·neonRoutines+(routines_panelRows)(SB)/8, $8
 DATA ·neonRoutines+(routines_tileRows)(SB)/8, $4
 DATA ·neonRoutines+(routines_tileTokens)(SB)/8, $6
@@ -12531,6 +13240,10 @@ DATA ·neonRoutines+(routines_scale)(SB)/8, $scale<>(SB)
 DATA ·neonRoutines+(routines_silu)(SB)/8, $silu<>(SB)
 DATA ·neonRoutines+(routines_gelu)(SB)/8, $gelu<>(SB)
 DATA ·neonRoutines+(routines_narrow)(SB)/8, $narrow<>(SB)
+DATA ·neonRoutines+(routines_multiplyAdd)(SB)/8, $multiplyAdd<>(SB)
+DATA ·neonRoutines+(routines_sigmoid)(SB)/8, $sigmoid<>(SB)
+DATA ·neonRoutines+(routines_softCap)(SB)/8, $softCap<>(SB)
+DATA ·neonRoutines+(routines_delta)(SB)/8, $delta<>(SB)
 DATA ·neonRoutines+(routines_fold)(SB)/8, $fold<>(SB)
 DATA ·neonRoutines+(routines_quantize)(SB)/8, $quantize<>(SB)
 DATA ·neonRoutines+(routines_tile+8*(0*(const_maxTileTokens+1)+1))(SB)/8, $tileF32x1<>(SB)
@@ -12575,6 +13288,9 @@ DATA ·neonRoutines+(routines_mix+8*(0*(const_maxQueries+1)+3))(SB)/8, $mixF32x3
 DATA ·neonRoutines+(routines_mix+8*(1*(const_maxQueries+1)+1))(SB)/8, $mixF16x1<>(SB)
 DATA ·neonRoutines+(routines_mix+8*(1*(const_maxQueries+1)+2))(SB)/8, $mixF16x2<>(SB)
 DATA ·neonRoutines+(routines_mix+8*(1*(const_maxQueries+1)+3))(SB)/8, $mixF16x3<>(SB)
+DATA ·neonRoutines+(routines_read)(SB)/8, $read<>(SB)
+DATA ·neonRoutines+(routines_spin)(SB)/8, $spin<>(SB)
+DATA ·neonRoutines+(routines_spinLanes)(SB)/8, $92
 GLOBL ·neonRoutines(SB), RODATA|NOPTR, $routines__size
 DATA constants<>+0(SB)/8, $0x0000000000000000
 DATA constants<>+8(SB)/8, $0x0000000000000000

@@ -20,12 +20,18 @@ type routines struct {
 
 	largest, exp, sum, sumSquares, normalize, add, multiply, scale, silu, gelu, narrow routine // elementArgs
 
+	multiplyAdd, sigmoid, softCap routine // elementArgs
+	delta                         routine // deltaArgs
+
 	fold     routine                                     // elementArgs
 	quantize routine                                     // quantizeArgs
 	tile     [quant.TypeLimit][maxTileTokens + 1]routine // tileArgs, by type and tokens
 	panel    [quant.TypeLimit]routine                    // panelArgs
 	scores   [2][maxQueries + 1]routine                  // pageArgs, by F32 or F16 and queries
 	mix      [2][maxQueries + 1]routine                  // pageArgs
+
+	read, spin routine // elementArgs
+	spinLanes  int     // multiply-adds in a turn of spin
 }
 
 // tokenLoops holds the inner loop that each type's panel routine calls. Only these differ between
@@ -42,6 +48,12 @@ type elementArgs struct {
 	count        int // in sixteens, at least one
 	shift, scale float32
 	chains       chains
+}
+
+type deltaArgs struct {
+	state, query, key, x unsafe.Pointer
+	strips, rows         int
+	decay, beta          float32
 }
 
 type quantizeArgs struct {

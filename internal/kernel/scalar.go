@@ -58,7 +58,7 @@ func exp(x float32) float32 {
 
 // sigmoid returns 1/(1+exp(-z)) without ever raising e to a positive power.
 func sigmoid(z float32) float32 {
-	e := exp(math.Float32frombits(math.Float32bits(z) | signBit))
+	e := exp(minusMagnitude(z))
 	if z < 0 {
 		return e / (e + 1)
 	}

@@ -112,6 +112,21 @@ func emitElementwise(m machine) {
 			m.storeHalves(s.dst.at(offset/2), v)
 		})
 	})
+	define("multiplyAdd", func(s *sweep) {
+		s.each(4, func(v, sum vec, offset int) {
+			m.load(sum, s.dst.at(offset), quant.F32)
+			m.fma(sum, v, s.y.at(offset))
+			m.store(s.dst.at(offset), sum)
+		})
+	})
+	define("sigmoid", func(s *sweep) {
+		s.transform(func(v, _ vec, _ mem) {
+			result := emitSigmoid(m, v)
+			m.apply(mulFloat, v, v, m.constant(0))
+			m.apply(addFloat, v, v, result)
+		})
+	})
+	define("softCap", emitSoftCap)
 }
 
 // emitLargest leaves the maximum in the first chain. Beside it runs a sum of x*0, which stays zero
@@ -158,7 +173,10 @@ func emitExp(m machine, x vec) {
 }
 
 // emitGate multiplies x by sigmoid(z).
-func emitGate(m machine, x, z vec) {
+func emitGate(m machine, x, z vec) { m.apply(mulFloat, x, x, emitSigmoid(m, z)) }
+
+// emitSigmoid returns a new vector.
+func emitSigmoid(m machine, z vec) vec {
 	a := m.base()
 	e, numerator := a.newVec(), a.newVec()
 	m.apply(or, e, z, m.constant(signBit))
@@ -168,7 +186,26 @@ func emitGate(m machine, x, z vec) {
 	m.apply(maxFloat, numerator, numerator, e)
 	m.apply(addFloat, e, e, float(m, 1))
 	m.apply(divFloat, e, numerator, e)
-	m.apply(mulFloat, x, x, e)
+	return e
+}
+
+// emitSoftCap takes the limit as its scale, and two over the limit as its shift.
+func emitSoftCap(s *sweep) {
+	a := s.base()
+	one := loadConstant(s, math.Float32bits(1))
+	s.transform(func(v, _ vec, _ mem) {
+		e, tanh := a.newVec(), a.newVec()
+		s.apply(mulFloat, e, v, s.shift)
+		s.apply(or, e, e, s.constant(signBit))
+		emitExp(s, e)
+		s.apply(subFloat, tanh, one, e)
+		s.apply(addFloat, e, e, one)
+		s.apply(divFloat, tanh, tanh, e)
+		s.apply(and, e, v, s.constant(signBit))
+		s.apply(xor, tanh, tanh, e)
+		s.apply(mulFloat, v, v, s.constant(0))
+		s.fma(v, tanh, s.scale)
+	})
 }
 
 // emitQuantize is inputBlock.round for each block of a token.

@@ -51,6 +51,7 @@ func emitRoutines(m machine) {
 	a.entry("routines_queries", a.queries)
 
 	emitElementwise(m)
+	a.routine("delta", "routines_delta", func() { emitDelta(m) })
 	a.routine("fold", "routines_fold", func() { emitFold(m) })
 	a.routine("quantize", "routines_quantize", func() { emitQuantize(m) })
 	for _, kind := range quant.FloatTypes {
@@ -70,6 +71,7 @@ func emitRoutines(m machine) {
 			}
 		}
 	}
+	emitLimits(m)
 }
 
 // emitTokenLoops fills a table of the type tokenLoops. Types whose codes look alike once unpacked share a loop.

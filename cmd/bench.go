@@ -1,0 +1,103 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/kernel"
+	"github.com/verbatim/verbatim/internal/pool"
+	"github.com/verbatim/verbatim/internal/workload"
+)
+
+type benchCommand struct {
+	con       *console
+	model     modelFlag
+	precision result.Precision
+	engine    engineFlags
+	workloads []string
+	format    string
+}
+
+func newBench(con *console) *cobra.Command {
+	b := &benchCommand{con: con}
+	command := &cobra.Command{
+		Use:   "bench [flags] [MODEL]",
+		Short: "Measure a model's speed on this machine, beside the machine's limits",
+		Example: `verbatim bench
+verbatim bench --quantize q8_0 --threads 4 --workloads decode,long-decode`,
+		Args: b.model.takeArgument,
+		RunE: func(command *cobra.Command, _ []string) error { return b.run(command.Context()) },
+	}
+	addTopic(command, "Flags", func(flags *pflag.FlagSet) {
+		b.model.define(flags)
+		precisionFlags(flags, &b.precision)
+		flags.Var(parsed(&b.engine.given.Threads, parseInt), "threads", "N: threads to compute with (default: chosen from the machine)")
+		flags.StringSliceVar(&b.workloads, "workloads", []string{"prefill", "decode", "batch"}, "LIST: any of "+workload.Names()+" (default prefill,decode,batch)")
+		flags.Var(oneOf(&b.format, "text", "jsonl"), "format", "FORMAT: text or jsonl (default text)")
+		quietFlag(flags, con)
+	})
+	return command
+}
+
+func (b *benchCommand) run(ctx context.Context) (err error) {
+	if err := b.engine.check(); err != nil {
+		return err
+	}
+	workloads := make([]workload.Workload, len(b.workloads))
+	for i, name := range b.workloads {
+		if workloads[i], err = workload.Find(name); err != nil {
+			return usageError("--workloads: %w", err)
+		}
+	}
+	model, err := openModel(ctx, b.con, b.model.ref())
+	if err != nil {
+		return err
+	}
+	defer model.Close()
+	config := b.engine.config(b.precision)
+	config.Threads = cmp.Or(config.Threads, pool.DefaultThreads())
+	limits, err := workload.MeasureLimits(config.Threads)
+	if err != nil {
+		return err
+	}
+	isa, _ := kernel.ISA() // checked above
+	if b.format != "jsonl" {
+		if err := b.con.print(fmt.Sprintf("With %s on %d threads, this machine %s.\n\n", isa, config.Threads, limits)); err != nil {
+			return err
+		}
+	}
+	for _, w := range workloads {
+		if err := b.measure(ctx, w, model, config, isa, limits); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *benchCommand) measure(ctx context.Context, w workload.Workload, model namedModel, config generate.Config, isa string, limits workload.Limits) error {
+	b.con.status("measuring " + w.Title)
+	rate, err := w.Run(ctx, model.Model, config)
+	b.con.status("")
+	if err != nil {
+		return err
+	}
+	share, of := w.Share(rate, model.Model, config, limits)
+	if b.format != "jsonl" {
+		return b.con.print(fmt.Sprintf("%-32s %8.1f tokens/s %5.0f%% of %s\n", w.Title, rate, 100*share, of))
+	}
+	line, err := json.Marshal(map[string]any{
+		"workload": w.Name, "tokens_per_second": rate, "isa": isa, "threads": config.Threads,
+		"read_bytes_per_second": limits.Bytes, "multiply_adds_per_second": limits.MultiplyAdds,
+	})
+	if err != nil {
+		return err
+	}
+	return b.con.print(string(line) + "\n")
+}

@@ -1,0 +1,51 @@
+package kernel
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestGateRoutinesEqualTheDefinition(t *testing.T) {
+	for name, op := range map[string]func(x, y, z []float32){
+		"multiply-add": MultiplyAdd,
+		"sigmoid":      func(x, _, _ []float32) { Sigmoid(x) },
+		"soft cap":     func(x, _, _ []float32) { SoftCap(x, 30) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			sameOnEverySet(t, 120, func(t *testing.T, rng *rand.Rand) []float32 {
+				n := 1 + rng.IntN(130)
+				x := randomFloats(t, rng, n)
+				op(x, randomFloats(t, rng, n), randomFloats(t, rng, n))
+				return x
+			})
+		})
+	}
+}
+
+func TestGatesAgreeWithTheStandardLibrary(t *testing.T) {
+	rng := rand.New(rand.NewPCG(13, 14))
+	for range 2000 {
+		v, rate := float64(float32(10*rng.NormFloat64())), -8*rng.Float32()
+		gate, capped := []float32{float32(v)}, []float32{float32(v)}
+		Sigmoid(gate)
+		SoftCap(capped, 30)
+		require.InEpsilon(t, 1/(1+math.Exp(-v)), gate[0], 1e-6)
+		require.InDelta(t, 30*math.Tanh(v/30), capped[0], 1e-5)
+		require.InDelta(t, math.Exp(float64(rate)*math.Log1p(math.Exp(v))), Decay(rate, float32(v)), 1e-6)
+	}
+}
+
+func TestGatesDoNotHideValuesThatAreNotFinite(t *testing.T) {
+	for _, bad := range nonFinite {
+		gates, capped := slices.Repeat([]float32{bad}, 17), slices.Repeat([]float32{bad}, 17)
+		Sigmoid(gates)
+		SoftCap(capped, 30)
+		for i, v := range slices.Concat(gates, capped, []float32{Decay(-1, bad)}) {
+			require.True(t, math.IsNaN(float64(v)), "%v gives %v at %d", bad, v, i)
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package main
+
+import "github.com/verbatim/verbatim/internal/quant"
+
+const stripWidth = 32
+
+// emitDelta is kernel.Delta. It reads a strip of the state twice, the second time from the first-level cache.
+func emitDelta(m machine) {
+	a := m.base()
+	state, x := loadArg(m, "deltaArgs_state"), loadArg(m, "deltaArgs_x")
+	ahead, keys, queries, rows := a.newReg(), a.newReg(), a.newReg(), a.newReg()
+	sums, corrections := a.newVecs(stripWidth/a.lanes), a.newVecs(stripWidth/a.lanes)
+	decay, key, query, cell := a.newVec(), a.newVec(), a.newVec(), a.newVec()
+	eachRow := func(line reg, body func()) {
+		zero(m, sums...)
+		m.loadReg(keys, a.arg("deltaArgs_key"))
+		m.loadReg(rows, a.arg("deltaArgs_rows"))
+		repeat(m, rows, func() {
+			m.broadcast(key, keys.at(0))
+			body()
+			m.addConst(keys, 4)
+			m.addConst(line, 4*stripWidth)
+		})
+	}
+
+	m.broadcast(decay, a.arg("deltaArgs_decay"))
+	repeat(m, loadArg(m, "deltaArgs_strips"), func() {
+		m.copyReg(ahead, state)
+		eachRow(ahead, func() {
+			for i, sum := range sums {
+				m.fma(sum, key, ahead.at(i*a.vectorBytes()))
+			}
+		})
+		minusDecay, beta := key, query
+		m.apply(xor, minusDecay, decay, m.constant(signBit))
+		m.broadcast(beta, a.arg("deltaArgs_beta"))
+		for i, correction := range corrections {
+			m.load(correction, x.at(i*a.vectorBytes()), quant.F32)
+			m.fma(correction, sums[i], minusDecay)
+			m.apply(mulFloat, correction, correction, beta)
+		}
+		m.loadReg(queries, a.arg("deltaArgs_query"))
+		eachRow(state, func() {
+			m.prefetch(ahead.at(0)) // the next strip
+			m.prefetch(ahead.at(64))
+			m.broadcast(query, queries.at(0))
+			for i, sum := range sums {
+				m.apply(mulFloat, cell, key, corrections[i])
+				m.fma(cell, decay, state.at(i*a.vectorBytes()))
+				m.store(state.at(i*a.vectorBytes()), cell)
+				m.fma(sum, cell, query)
+			}
+			m.addConst(queries, 4)
+			m.addConst(ahead, 4*stripWidth)
+		})
+		for i, sum := range sums {
+			m.store(x.at(i*a.vectorBytes()), sum)
+		}
+		m.addConst(x, 4*stripWidth)
+	})
+}
