@@ -1,0 +1,161 @@
+package grammar
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"unsafe"
+)
+
+// An item is one reading of the output so far: a place in a node, and what follows that node.
+type item struct {
+	node node
+	at   cursor
+	then *state
+}
+
+// A state is every reading of the output so far. Readings at the same place share one item, whose
+// then holds all their continuations, so ambiguous recursion does not multiply them.
+type state struct {
+	serial   uint64
+	items    []item
+	complete bool
+
+	// What the machine has cached, if anything.
+	next *[256]*state
+	mask *tokenSet
+}
+
+// dead follows a byte that is not allowed.
+var dead = &state{}
+
+// cacheBytes bounds what a machine remembers.
+const cacheBytes = 64 << 20
+
+// A machine builds states and their transitions as they are needed. It can forget them at any moment,
+// since a state that is still in use describes itself fully.
+type machine struct {
+	limit, used int
+	serial      uint64
+	states      map[string]*state
+	cached      []*state // those with a next or a mask
+	pending     []item   // a stack of the states being collected
+	key         []byte
+}
+
+func (m *machine) add(n node, at cursor, then *state) {
+	m.pending = append(m.pending, item{n, at, then})
+}
+
+// resume adds what follows a node that has ended.
+func (m *machine) resume(then *state) { m.pending = append(m.pending, then.items...) }
+
+// collect returns the state made of the items that fill adds.
+func (m *machine) collect(fill func()) *state {
+	start := len(m.pending)
+	fill()
+	if len(m.pending) == start {
+		return dead
+	}
+	items := sorted(m.pending[start:])
+	merged := items[:0]
+	for len(items) > 0 {
+		first, same := items[0], 1
+		for same < len(items) && comparePlaces(first, items[same]) == 0 {
+			same++
+		}
+		if same > 1 {
+			var continuations []item
+			for _, it := range items[:same] {
+				continuations = append(continuations, it.then.items...)
+			}
+			first.then = m.intern(sorted(continuations))
+		}
+		merged, items = append(merged, first), items[same:]
+	}
+	s := m.intern(merged)
+	m.pending = m.pending[:start]
+	return s
+}
+
+func comparePlaces(a, b item) int {
+	if order := cmp.Compare(a.node.id(), b.node.id()); order != 0 {
+		return order
+	}
+	x, y := a.at.fields(), b.at.fields()
+	return slices.Compare(x[:], y[:])
+}
+
+func (at cursor) fields() [5]int32 { return [5]int32{at.phase, at.index, at.count, at.lo, at.hi} }
+
+func sorted(items []item) []item {
+	slices.SortFunc(items, func(a, b item) int {
+		return cmp.Or(comparePlaces(a, b), cmp.Compare(a.then.serial, b.then.serial))
+	})
+	return slices.Compact(items)
+}
+
+func (m *machine) intern(items []item) *state {
+	m.key = m.key[:0]
+	for _, it := range items {
+		m.key = binary.AppendUvarint(binary.AppendUvarint(m.key, it.node.id()), it.then.serial)
+		for _, field := range it.at.fields() {
+			m.key = binary.AppendVarint(m.key, int64(field))
+		}
+	}
+	if known := m.states[string(m.key)]; known != nil {
+		return known
+	}
+	const mapEntryBytes = 48
+	m.reserve(mapEntryBytes + len(m.key) + int(unsafe.Sizeof(state{})) + len(items)*int(unsafe.Sizeof(item{})))
+	m.serial++
+	s := &state{serial: m.serial, items: slices.Clone(items)}
+	s.complete = slices.ContainsFunc(items, func(it item) bool { return it.node == theEnd })
+	m.states[string(m.key)] = s
+	return s
+}
+
+// reserve makes room in the cache, by emptying it if need be.
+func (m *machine) reserve(bytes int) {
+	if m.used += bytes; m.used <= m.limit {
+		return
+	}
+	for _, s := range m.cached {
+		s.next, s.mask = nil, nil
+	}
+	m.states, m.cached, m.used = map[string]*state{}, nil, bytes
+}
+
+func (m *machine) start(g *Grammar) *state {
+	finish := m.collect(func() { theEnd.enter(m, dead) })
+	return m.collect(func() { g.root.enter(m, finish) })
+}
+
+// follow returns the state after c, or dead. s must not be dead.
+func (m *machine) follow(s *state, c byte) *state {
+	if s.next != nil && s.next[c] != nil {
+		return s.next[c]
+	}
+	return m.learn(s, c)
+}
+
+func (m *machine) learn(s *state, c byte) *state {
+	next := m.collect(func() {
+		for _, it := range s.items {
+			it.node.step(m, it.at, it.then, c)
+		}
+	})
+	if s.next == nil {
+		m.reserve(int(unsafe.Sizeof(*s.next)))
+		s.next, m.cached = new([256]*state), append(m.cached, s)
+	}
+	s.next[c] = next
+	return next
+}
+
+func (m *machine) followAll(s *state, text []byte) *state {
+	for i := 0; i < len(text) && s != dead; i++ {
+		s = m.follow(s, text[i])
+	}
+	return s
+}

@@ -1,0 +1,130 @@
+package schema
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxBytes is the size of the largest schema.
+const MaxBytes = 4 << 20
+
+const maxDepth = 500
+
+// element is a JSON value that knows its place, and the order of its keys.
+type element struct {
+	token    json.Token // the value, or its opening delimiter
+	parent   *element
+	name     string // the key or index in parent
+	children []*element
+	byName   map[string]*element
+}
+
+func (e *element) isObject() bool { return e.token == json.Delim('{') }
+func (e *element) isArray() bool  { return e.token == json.Delim('[') }
+
+var (
+	escapePointer   = strings.NewReplacer("~", "~0", "/", "~1")
+	unescapePointer = strings.NewReplacer("~1", "/", "~0", "~")
+)
+
+// path returns e's JSON pointer, fit for a one-line message.
+func (e *element) path() string {
+	if e.parent == nil {
+		return "#"
+	}
+	quoted := strconv.Quote(escapePointer.Replace(e.name))
+	return e.parent.path() + "/" + quoted[1:len(quoted)-1]
+}
+
+// errorf describes a problem with the keyword e.
+func (e *element) errorf(format string, args ...any) error {
+	return fmt.Errorf("%.60q at %s %w", e.name, e.parent.path(), fmt.Errorf(format, args...))
+}
+
+// resolve returns what a reference such as #/$defs/Name points to, or nil.
+func (e *element) resolve(reference string) *element {
+	if unescaped, err := url.PathUnescape(reference); err == nil {
+		reference = unescaped
+	}
+	steps := strings.Split(reference, "/")
+	if steps[0] != "#" {
+		return nil
+	}
+	for _, step := range steps[1:] {
+		if e = e.byName[unescapePointer.Replace(step)]; e == nil {
+			return nil
+		}
+	}
+	return e
+}
+
+// Compact returns a schema file as UTF-8 JSON, with no byte order mark or whitespace.
+func Compact(source []byte) ([]byte, error) {
+	if len(source) > MaxBytes {
+		return nil, fmt.Errorf("the schema is larger than the limit of %d MiB", MaxBytes>>20)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), source)
+	if err == nil {
+		text, _, err = transform.Bytes(encoding.UTF8Validator, text)
+	}
+	if err != nil {
+		return nil, errors.New("the schema is not UTF-8 text; save it as UTF-8")
+	}
+	// Unlike Compact, Unmarshal says where the mistake is.
+	if problem, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+		line := 1 + bytes.Count(text[:max(problem.Offset-1, 0)], []byte("\n"))
+		return nil, fmt.Errorf("the schema is not valid JSON: line %d: %w", line, problem)
+	}
+	var compact bytes.Buffer
+	err = json.Compact(&compact, text)
+	return compact.Bytes(), err
+}
+
+func readDocument(source []byte) (*element, error) {
+	text, err := Compact(source)
+	if err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	root := &element{}
+	return root, root.read(decoder, 0)
+}
+
+func (e *element) read(decoder *json.Decoder, depth int) (err error) {
+	if depth > maxDepth {
+		return fmt.Errorf("the schema is nested deeper than the limit of %d levels", maxDepth)
+	}
+	if e.token, err = decoder.Token(); err != nil || !e.isObject() && !e.isArray() {
+		return err
+	}
+	e.byName = map[string]*element{}
+	for decoder.More() {
+		child := &element{parent: e, name: strconv.Itoa(len(e.children))}
+		if e.isObject() {
+			key, err := decoder.Token()
+			if err != nil {
+				return err
+			}
+			child.name, _ = key.(string)
+		}
+		if e.byName[child.name] != nil {
+			return child.errorf("appears twice; remove one")
+		}
+		e.children, e.byName[child.name] = append(e.children, child), child
+		if err := child.read(decoder, depth+1); err != nil {
+			return err
+		}
+	}
+	_, err = decoder.Token()
+	return err
+}

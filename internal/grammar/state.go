@@ -1,0 +1,89 @@
+package grammar
+
+import "slices"
+
+// A State follows one sequence through a grammar. A copy is an independent position, and different
+// States may be used concurrently.
+type State struct {
+	vocabulary *Vocabulary
+	endTokens  []int
+	current    *state
+}
+
+// Start returns the state of an empty output. endTokens are allowed exactly when the output is
+// complete, and never as text; the caller must not change them.
+func (g *Grammar) Start(v *Vocabulary, endTokens []int) State {
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	return State{v, endTokens, v.machine.start(g)}
+}
+
+func (s *State) allowed() *tokenSet {
+	s.vocabulary.mutex.Lock()
+	defer s.vocabulary.mutex.Unlock()
+	return s.vocabulary.mask(s.current)
+}
+
+// Mask sets to -Inf the logit of every token that may not come next.
+func (s *State) Mask(logits []float32) {
+	ends := make([]float32, 0, 8)
+	for _, id := range s.endTokens {
+		logit := banned
+		if s.Complete() && id >= 0 && id < len(logits) {
+			logit = logits[id]
+		}
+		ends = append(ends, logit)
+	}
+	s.allowed().banOthers(logits)
+	for i, id := range s.endTokens {
+		if id >= 0 && id < len(logits) {
+			logits[id] = ends[i]
+		}
+	}
+}
+
+// Accept adds a token to the output. It returns false, and changes nothing, if Mask bans the token.
+func (s *State) Accept(id int) bool {
+	if slices.Contains(s.endTokens, id) {
+		return s.Complete()
+	}
+	v := s.vocabulary
+	if id < 0 || id >= len(v.spellings) || len(v.spellings[id]) == 0 {
+		return false
+	}
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	next := v.machine.followAll(s.current, v.spellings[id])
+	if next != dead {
+		s.current = next
+	}
+	return next != dead
+}
+
+// Complete reports whether the output so far is one that the grammar allows.
+func (s *State) Complete() bool { return s.current.complete }
+
+// CanContinue reports whether any token but an end token may come next. It is false for an incomplete
+// output only if the vocabulary has no token for a byte that must follow.
+func (s *State) CanContinue() bool { return s.allowed().hasOtherThan(s.endTokens) }
+
+// Forced returns up to limit bytes that must come next. They may start or end inside a character.
+func (s *State) Forced(limit int) []byte {
+	s.vocabulary.mutex.Lock()
+	defer s.vocabulary.mutex.Unlock()
+	m := &s.vocabulary.machine
+	var forced []byte
+	for at := s.current; len(forced) < limit && !at.complete; {
+		only, ways := byte(0), 0
+		for c := 0; c < 256 && ways < 2; c++ {
+			if m.follow(at, byte(c)) != dead {
+				only, ways = byte(c), ways+1
+			}
+		}
+		if ways != 1 {
+			break
+		}
+		forced, at = append(forced, only), m.follow(at, only)
+	}
+	return forced
+}
