@@ -10,6 +10,8 @@ const (
 	DefaultPromptCacheSize = 4 << 30
 )
 
+const maxThreads = 4096
+
 // Config sets up an Engine. The zero value is ready to use. Only Quantize and
 // KVType can change a bit of any result.
 type Config struct {
@@ -50,6 +52,9 @@ func (c Config) Check() error {
 		if count.value < 0 {
 			return badSetting(count.field, "must be above 0, or 0 for the default, not %d", count.value)
 		}
+	}
+	if c.Threads > maxThreads {
+		return badSetting("threads", "must be %d at most, not %d", maxThreads, c.Threads)
 	}
 	if !slices.Contains([]string{"", "q8_0", "q4_0"}, c.Quantize) {
 		return badSetting("quantize", "must be q8_0 or q4_0, not %q", c.Quantize)

@@ -3,6 +3,7 @@ package generate
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -45,7 +46,7 @@ func TestThreadsAndPrefillChunksChangeNothing(t *testing.T) {
 		r := scored(exactly(4, randomIDs(1, length)), 2)
 		want := runAlone(t, path, r)[0]
 		for _, cfg := range []Config{
-			{Threads: 1, PrefillChunk: 1}, {Threads: 2, PrefillChunk: 7}, {Threads: 3, PrefillChunk: 512}, {Threads: 7, PrefillChunk: 100},
+			{Threads: 1, PrefillChunk: 1}, {Threads: 2, PrefillChunk: 7}, {Threads: 3, PrefillChunk: 512}, {Threads: 7, PrefillChunk: math.MaxInt},
 		} {
 			requireSame(t, want, run(t, start(t, path, cfg), r), "%s %+v", path, cfg)
 		}

@@ -37,17 +37,12 @@ type Engine struct {
 
 // New loads the model's weights. Close the Engine before the model.
 func New(model *modelio.Model, cfg Config) (*Engine, error) {
-	if err := cfg.Check(); err != nil {
-		return nil, err
-	}
-	e := &Engine{model: (*checkpoint.Checkpoint)(model), awake: make(chan struct{}, 1), stopped: make(chan struct{})}
-	l, err := newLoop(e, cfg)
+	l, err := newLoop((*checkpoint.Checkpoint)(model), cfg)
 	if err != nil {
 		return nil, err
 	}
-	e.stats = l.totals()
 	go l.run()
-	return e, nil
+	return l.engine, nil
 }
 
 // Close waits for the step in progress, ends unfinished streams with
@@ -78,13 +73,16 @@ func (e *Engine) wake() {
 	}
 }
 
-func newLoop(e *Engine, cfg Config) (*loop, error) {
+func newLoop(model *checkpoint.Checkpoint, cfg Config) (*loop, error) {
+	if err := cfg.Check(); err != nil {
+		return nil, err
+	}
 	start := time.Now()
 	isa, err := kernel.ISA()
 	if err != nil {
 		return nil, err
 	}
-	network, err := nn.Load(e.model.Spec(), e.model.Weights(), nn.Config{Threads: cfg.Threads, Quantize: cfg.Quantize, KVType: cfg.KVType})
+	network, err := nn.Load(model.Spec(), model.Weights(), nn.Config{Threads: cfg.Threads, Quantize: cfg.Quantize, KVType: cfg.KVType})
 	if err != nil {
 		return nil, err
 	}
@@ -95,23 +93,24 @@ func newLoop(e *Engine, cfg Config) (*loop, error) {
 		MaxPages: int(min(cmp.Or(cfg.CacheMemory, DefaultCacheMemory)/int64(network.PageBytes()), 1<<40)),
 		Share:    !cfg.NoPrefixCache,
 	})
-	store, err := openStore(e.model, cache, cfg)
+	store, err := openStore(model, cache, cfg)
 	if err == nil {
 		// A broken tokenizer is the model's fault, so it is not left for each request to find.
-		_, err = e.model.Tokenizer()
+		_, err = model.Tokenizer()
 	}
 	if err != nil {
 		network.Close()
 		return nil, err
 	}
+	stats := Stats{ISA: isa, Threads: network.Threads(), LoadTime: time.Since(start)}
 	return &loop{
-		engine:    e,
+		engine:    &Engine{model: model, awake: make(chan struct{}, 1), stopped: make(chan struct{}), stats: stats},
 		network:   network,
 		cache:     cache,
 		elastic:   cfg.CacheMemory == 0,
 		store:     store,
 		scheduler: sched.New(cache, cmp.Or(cfg.MaxBatchSize, DefaultMaxBatchSize), cmp.Or(cfg.PrefillChunk, DefaultPrefillChunk)),
-		stats:     Stats{ISA: isa, Threads: network.Threads(), LoadTime: time.Since(start)},
+		stats:     stats,
 	}, nil
 }
 

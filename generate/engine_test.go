@@ -11,6 +11,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/verbatim/verbatim/internal/checkpoint"
+	"github.com/verbatim/verbatim/internal/kv"
 )
 
 func awaitStats(t *testing.T, e *Engine, reached func(Stats) bool) {
@@ -106,6 +109,28 @@ func TestASequenceThatOutgrowsTheCacheIsOutOfMemory(t *testing.T) {
 
 	_, err := collect(t.Context(), t, start(t, gpt2, Config{CacheMemory: 1}), exactly(1, randomIDs(1, 1)))
 	require.ErrorIs(t, err, ErrOutOfMemory)
+}
+
+// startWithCache starts a default engine whose cache adjust has changed.
+func startWithCache(t *testing.T, adjust func(*kv.Cache)) *Engine {
+	l, err := newLoop((*checkpoint.Checkpoint)(open(t, gpt2)), Config{})
+	require.NoError(t, err)
+	adjust(l.cache)
+	go l.run()
+	t.Cleanup(l.engine.Close)
+	return l.engine
+}
+
+func TestTheDefaultLimitGivesWayToOneLongSequence(t *testing.T) {
+	engine := startWithCache(t, func(c *kv.Cache) { c.MaxPages = 1 })
+	runTogether(t, engine, []Request{exactly(60, randomIDs(1, 60)), exactly(60, randomIDs(2, 60))})
+	assert.Equal(t, pages(t, gpt2, 4), engine.Stats().PeakCacheBytes)
+}
+
+func TestMemoryThatTheSystemRefusesIsOutOfMemory(t *testing.T) {
+	engine := startWithCache(t, func(c *kv.Cache) { c.PageBytes = 1 << 62 })
+	_, err := collect(t.Context(), t, engine, exactly(1, randomIDs(1, 5)))
+	assert.ErrorIs(t, err, ErrOutOfMemory)
 }
 
 // poisonPosition makes NaN of GPT-2's embedding of one position.

@@ -93,7 +93,7 @@ func (l *loop) step() bool {
 	var err error
 	if l.spans, err = l.scheduler.Plan(); err != nil {
 		for _, seq := range l.live {
-			seq.fail(fmt.Errorf("%w: the system has none for the cache (%w): lower the cache memory or the batch size", ErrOutOfMemory, err))
+			seq.fail(fmt.Errorf("%w: lower the cache memory or the batch size (%w)", ErrOutOfMemory, err))
 		}
 		return true
 	}

@@ -62,7 +62,7 @@ func (p *prepared) resolvePrompt(r Request) (err error) {
 		}
 	}
 	if dropped > 0 {
-		p.note("the model's vocabulary cannot spell %d of the prompt's bytes, which are left out", dropped)
+		p.note("the prompt has bytes that the model's vocabulary cannot spell, so the model does not see them")
 	}
 	if len(p.PromptTokenIDs) == 0 {
 		return errors.New("the prompt comes to no tokens: give some text that the model's vocabulary can spell")

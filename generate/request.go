@@ -125,7 +125,7 @@ func (r Request) Check() error {
 		return err
 	case r.Sample < 0:
 		return badSetting("sample", "must be 0 or more, not %d", r.Sample)
-	case r.Sample > 0 && resolved.Greedy() && !(fromModel && options.Temperature == nil):
+	case r.Sample > 0 && resolved.Greedy() && (!fromModel || options.Temperature != nil):
 		return conflict("samples", "temperature", "above 1 would repeat one greedy result: set {temperature} above 0")
 	}
 	return r.checkPrompt()

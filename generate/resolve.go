@@ -26,9 +26,8 @@ type Resolved struct {
 	Sampling       sampling.Options
 	Settings       Settings
 	PromptTokenIDs []int
-	// Overridden holds the JSON names of the filters that temperature 0 set aside.
-	Overridden []string
 	// Notes are lines for the user about what was overridden, ignored or dropped.
+	// They hold nothing of the prompt, so that a batch can print each one once.
 	Notes []string
 }
 
@@ -101,11 +100,12 @@ func (r Request) overDefaults(d checkpoint.Defaults) Request {
 }
 
 func (p *prepared) resolveSampling(r Request) (err error) {
-	if p.Sampling, p.Overridden, err = r.Sampling.Resolve(); err != nil {
+	var overridden []string
+	if p.Sampling, overridden, err = r.Sampling.Resolve(); err != nil {
 		return err
 	}
-	if len(p.Overridden) > 0 {
-		p.note("temperature 0 is greedy, which overrides %s", strings.ReplaceAll(strings.Join(p.Overridden, " and "), "_", "-"))
+	if len(overridden) > 0 {
+		p.note("temperature 0 is greedy, which overrides %s", strings.ReplaceAll(strings.Join(overridden, " and "), "_", "-"))
 	}
 	p.sampler, err = sampling.New(p.Sampling, p.PromptTokenIDs, r.Sample, p.model.Spec().Vocab)
 	return err

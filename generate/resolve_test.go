@@ -120,7 +120,7 @@ func TestBadSettingsAreRefusedWithoutAModel(t *testing.T) {
 	require.NoError(t, with(t, Request{Sample: 1}, `{"model_defaults":true,"min_tokens":513}`).Check(), "the model may yet allow them")
 	require.NoError(t, with(t, Request{}, `{"model_defaults":true,"top_k":5,"top_p":0.5}`).Check())
 
-	for _, cfg := range []Config{{Threads: -1}, {MaxBatchSize: -1}, {PrefillChunk: -1}, {CacheMemory: -1}, {Quantize: "q3"}, {KVType: "f8"}} {
+	for _, cfg := range []Config{{Threads: -1}, {Threads: maxThreads + 1}, {MaxBatchSize: -1}, {PrefillChunk: -1}, {CacheMemory: -1}, {Quantize: "q3"}, {KVType: "f8"}} {
 		var bad *sampling.Error
 		require.ErrorAs(t, cfg.Check(), &bad, "%+v", cfg)
 	}
@@ -169,9 +169,8 @@ func TestNotesSayWhatWasOverriddenOrDropped(t *testing.T) {
 	resolved, err := Resolve(model, with(t, Request{Prompt: "x\x04z"}, `{"temperature":0,"top_k":50,"top_p":0.9}`))
 	require.NoError(t, err)
 	assert.Equal(t, "xz", decode(t, model, resolved.PromptTokenIDs))
-	assert.Equal(t, []string{"top_k", "top_p"}, resolved.Overridden)
 	assert.Equal(t, []string{
-		"the model's vocabulary cannot spell 1 of the prompt's bytes, which are left out",
+		"the prompt has bytes that the model's vocabulary cannot spell, so the model does not see them",
 		"temperature 0 is greedy, which overrides top-k and top-p",
 	}, resolved.Notes)
 

@@ -5,7 +5,7 @@ package kv
 import (
 	"container/list"
 
-	"github.com/edsrzf/mmap-go"
+	"github.com/verbatim/verbatim/internal/mem"
 )
 
 // Config gives a cache its shape.
@@ -58,7 +58,7 @@ func (c *Cache) shrink(idlePages int) {
 		c.evict()
 	}
 	for _, data := range c.free {
-		_ = (*mmap.MMap)(&data).Unmap() // Fails only for memory that was never mapped.
+		mem.Free(data)
 	}
 	c.mapped -= len(c.free)
 	c.free = nil
@@ -76,7 +76,7 @@ func (c *Cache) allocate() ([]byte, error) {
 		return data, nil
 	}
 	// On the Go heap, pages would earn the collector as much again in headroom.
-	data, err := mmap.MapRegion(nil, c.PageBytes, mmap.COPY, mmap.ANON, 0)
+	data, err := mem.Alloc(c.PageBytes)
 	if err != nil {
 		return nil, err
 	}

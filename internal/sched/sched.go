@@ -7,6 +7,7 @@
 package sched
 
 import (
+	"math"
 	"slices"
 
 	"github.com/verbatim/verbatim/internal/kv"
@@ -54,7 +55,7 @@ type Scheduler struct {
 // New returns a scheduler whose steps run at most maxBatch sequences: one row
 // for each that is decoding, and at most chunk rows of prompts and drafts.
 func New(cache *kv.Cache, maxBatch, chunk int) *Scheduler {
-	return &Scheduler{cache: cache, maxBatch: maxBatch, chunk: chunk}
+	return &Scheduler{cache: cache, maxBatch: maxBatch, chunk: min(chunk, math.MaxInt32)}
 }
 
 // Add puts seq at the back of the queue.
@@ -137,9 +138,14 @@ func (s *Scheduler) span(seq *Sequence, limit int) Span {
 }
 
 // makeRoom reports whether all of seq's tokens fit, after preempting others if
-// need be. To begin a prompt that cannot be finished would only waste the work.
+// need be. To begin a prompt only to be preempted would waste the work, so a
+// prompt also leaves a page for each sequence ahead of it to grow into.
 func (s *Scheduler) makeRoom(seq *Sequence) bool {
-	for s.cache.Room(&seq.State) < len(seq.Tokens) {
+	need := len(seq.Tokens)
+	if !seq.decoding() {
+		need += len(s.spans) * s.cache.PageTokens
+	}
+	for s.cache.Room(&seq.State) < need {
 		victim := s.victim(seq)
 		if victim == nil {
 			return false

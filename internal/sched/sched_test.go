@@ -212,6 +212,14 @@ func TestDecodingGoesOnDuringALongPrefill(t *testing.T) {
 	assert.Len(t, long.Tokens, 95+1)
 }
 
+func TestAPromptLeavesThoseAheadRoomToGrow(t *testing.T) {
+	w := newWorld(t, 4, 8, 100, false)
+	w.submit(make([]int, 7), 5)
+	w.submit(make([]int, 7), 5)
+	w.drain()
+	assert.Zero(t, w.Preemptions())
+}
+
 func TestAParkedSequenceGivesWayAndDoesNotTakeTheMemoryBack(t *testing.T) {
 	w := newWorld(t, 4, 8, 100, false)
 	slow := w.submit(make([]int, 10), 6)
