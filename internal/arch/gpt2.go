@@ -8,6 +8,9 @@ func gpt2(c *config) *Spec {
 	if width%heads != 0 {
 		c.fail("n_head", "(%d) does not divide its width of %d", heads, width)
 	}
+	if width/heads > maxHeadSize {
+		c.fail("n_head", "(%d) gives heads of more than %d dimensions", heads, maxHeadSize)
+	}
 	inner, epsilon := c.size("n_inner", 4*width), float32(c.positive("layer_norm_epsilon", 1e-5))
 	norm := func(name string) Norm { return Norm{Name: name, Epsilon: epsilon, Centered: true} }
 	linear := func(name string, rows, columns int) Linear {
@@ -25,8 +28,8 @@ func gpt2(c *config) *Spec {
 		name := c.layerNames("h", i)
 		qkv := linear(name("attn.c_attn", "attn_qkv"), 3*width, width).split(width, width, width)
 		s.Layers = append(s.Layers, Layer{
-			AttentionNorm: norm(name("ln_1", "attn_norm")),
-			Attention: Attention{
+			MixerNorm: norm(name("ln_1", "attn_norm")),
+			Attention: &Attention{
 				Query: qkv[0], Key: qkv[1], Value: qkv[2], Output: linear(name("attn.c_proj", "attn_output"), width, width),
 				Heads: heads, KVHeads: heads, HeadSize: width / heads, Scale: inverseRoot(width / heads),
 			},

@@ -27,10 +27,11 @@ func (c *config) bias(name string) Presence {
 	return Absent
 }
 
-// head describes the output matrix.
+// head describes the output matrix. As in transformers, one that is stored is used even if it is called tied.
 func (c *config) head(embedding Linear, tiedByDefault bool) Linear {
-	if !c.isGGUF() && c.flag("tie_word_embeddings", tiedByDefault) {
-		return Linear{}
-	}
-	return Linear{Name: c.tensor("lm_head", "output"), Rows: embedding.Rows, Columns: embedding.Columns, Optional: c.isGGUF()}
+	head := Linear{Name: c.tensor("lm_head", "output"), Rows: embedding.Rows, Columns: embedding.Columns}
+	head.Optional = c.isGGUF() || c.flag(c.either("tie_embedding", "tie_word_embeddings"), tiedByDefault)
+	nested := head
+	nested.Name = "language_model.lm_head"
+	return head.or(nested)
 }

@@ -1,7 +1,6 @@
 package arch
 
 import (
-	"maps"
 	"math"
 
 	"github.com/verbatim/verbatim/internal/kernel"
@@ -14,37 +13,94 @@ type Rope struct {
 	Frequencies []float32
 	Magnitude   float64 // scales sines and cosines
 	Neighbours  bool    // pairs are neighbouring dimensions, not one from each half
-	Divisors    string  // an optional tensor that divides the frequencies
+	Divisors    string  // a tensor that divides the frequencies
+	Optional    bool    // the checkpoint may lack that tensor
+	Long        *Rope   // takes this one's place beyond Spec.Context
+
+	// Queries grow by 1 + Growth*log(1 + position/GrowthPeriod), with that quotient rounded down.
+	Growth       float64
+	GrowthPeriod int
 }
 
-// rope reads the older spelling (rope_theta beside rope_scaling), the newer (rope_parameters) and GGUF's.
-func (c *config) rope(headSize, context int) *Rope {
-	p := &config{values: maps.Clone(c.values), gguf: c.gguf, err: c.err}
-	defer func() { c.err = p.err }()
-	for _, name := range []string{"rope_parameters", "rope_scaling"} {
-		maps.Copy(p.values, field[map[string]any](p, name, nil))
+// ropeFields returns a view that reads the older spelling (rope_theta beside rope_scaling), the newer
+// (rope_parameters) and GGUF's.
+func (c *config) ropeFields() *config {
+	p := c.with(c.section("rope_parameters").values).with(c.section("rope_scaling").values)
+	if c.section("rope_parameters").has("full_attention") {
+		c.fail("rope_parameters", "differ between layers, which this family does not support")
 	}
-	dimensions := p.count("rope.dimension_count", int(float64(headSize)*p.positive("partial_rotary_factor", 1)), headSize)
-	if dimensions%2 != 0 {
-		p.fail("head_dim", "leaves an odd number of dimensions (%d) to rotate", dimensions)
+	if name := "original_max_position_embeddings"; c.has(name) {
+		return p.with(map[string]any{c.key(name): c.value(name)})
 	}
-	base := p.positive("rope_theta", 10000)
-	r := &Rope{Magnitude: 1, Divisors: p.tensor("", "rope_freqs")}
+	return p
+}
+
+func (c *config) ropeType() string {
+	if c.isGGUF() && c.optional("factor") != 0 {
+		return c.text("rope_type", "linear")
+	}
+	return c.text("rope_type", c.text("type", "default"))
+}
+
+// rope describes the rotation of some leading dimensions of each head.
+func (c *config) rope(dimensions, context int) *Rope {
+	r := c.plainRope(dimensions)
+	switch kind := c.ropeType(); kind {
+	case "default", "none":
+	case "linear":
+		r.slow(c.positive("factor", 0), func(int, float64) float64 { return 1 })
+	case "llama3":
+		r.scaleLlama3(c, context)
+	case "yarn":
+		r.scaleYaRN(c, context)
+	default:
+		c.fail("rope_type", "%.40q is not supported", kind)
+	}
+	return r
+}
+
+func (c *config) plainRope(dimensions int) *Rope {
+	if dimensions = c.count("rope.dimension_count", dimensions, maxHeadSize); dimensions%2 != 0 {
+		c.fail("head_dim", "leaves an odd number of dimensions (%d) to rotate", dimensions)
+	}
+	base := c.positive("rope_theta", 10000)
+	r := &Rope{Magnitude: c.positive("rope.scaling.attn_factor", 1), Divisors: c.tensor("", "rope_freqs"), Optional: true}
 	for i := range dimensions / 2 {
 		r.Frequencies = append(r.Frequencies, 1/float32(kernel.Pow(base, float64(float32(2*i)/float32(dimensions)))))
 	}
+	return r
+}
 
-	switch kind := p.text("rope_type", p.text("type", "default")); kind {
-	case "default", "none":
-	case "linear":
-		r.slow(p.positive("factor", 0), func(int, float64) float64 { return 1 })
-	case "llama3":
-		r.scaleLlama3(p, context)
-	case "yarn":
-		r.scaleYaRN(p, base, context)
-	default:
-		p.fail("rope_type", "%q is not supported", kind)
+// rotated returns how many of a head's dimensions rotate, in the families where that may be fewer than all.
+func (c *config) rotated(headSize int, usualShare float64) int {
+	share := c.positive("partial_rotary_factor", usualShare)
+	if share > 1 || int(float64(headSize)*share) < 2 {
+		c.fail("partial_rotary_factor", "(%v) does not fit heads of %d dimensions", share, headSize)
+		return headSize
 	}
+	return int(float64(headSize) * share)
+}
+
+// longRope describes LongRoPE, which has one set of divisors for its original context and one for longer ones.
+func (c *config) longRope(dimensions, original, context int) *Rope {
+	magnitude := 1.0
+	if factor := c.positive("factor", float64(context)/float64(original)); factor > 1 && !c.isGGUF() {
+		magnitude = math.Sqrt(1 + kernel.Log(factor)/kernel.Log(float64(max(original, 2))))
+	}
+	divided := func(list, tensor string) *Rope {
+		r := c.plainRope(dimensions)
+		r.Magnitude *= c.positive("attention_factor", magnitude)
+		if c.isGGUF() {
+			r.Divisors, r.Optional = tensor, false
+			return r
+		}
+		for i := range r.Frequencies {
+			r.Frequencies[i] /= float32(c.item(list, i, len(r.Frequencies)).positive(list, 0))
+		}
+		return r
+	}
+	r := divided("short_factor", "rope_factors_short")
+	r.Long = divided("long_factor", "rope_factors_long")
 	return r
 }
 
@@ -65,8 +121,8 @@ func (r *Rope) scaleLlama3(c *config, context int) {
 	})
 }
 
-func (r *Rope) scaleYaRN(c *config, base float64, context int) {
-	original := float64(c.size("original_max_position_embeddings", context))
+func (r *Rope) scaleYaRN(c *config, context int) {
+	base, original := c.positive("rope_theta", 10000), float64(c.size("original_max_position_embeddings", context))
 	factor := c.positive("factor", float64(context)/original)
 	pairs := float64(len(r.Frequencies))
 	pairThatTurns := func(times float64) float64 {
@@ -82,9 +138,12 @@ func (r *Rope) scaleYaRN(c *config, base float64, context int) {
 	r.slow(factor, func(pair int, _ float64) float64 { return (float64(pair) - low) / (high - low) })
 
 	magnitude := func(weight float64) float64 { return float64(0.1*weight*kernel.Log(max(factor, 1))) + 1 }
-	r.Magnitude = magnitude(1)
-	if over, under := field(c, "mscale", 0.0), field(c, "mscale_all_dim", 0.0); over != 0 && under != 0 {
-		r.Magnitude = magnitude(over) / magnitude(under)
+	usual, over, under := magnitude(1), c.optional("mscale"), c.optional("mscale_all_dim")
+	if c.isGGUF() {
+		over = 1 // which it has no key for
 	}
-	r.Magnitude = c.positive("attention_factor", r.Magnitude) * c.positive("rope.scaling.attn_factor", 1)
+	if over != 0 && under != 0 {
+		usual = magnitude(over) / magnitude(under)
+	}
+	r.Magnitude *= c.positive("attention_factor", usual)
 }

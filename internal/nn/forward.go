@@ -11,7 +11,7 @@ type Span struct {
 	Logits int // how many of the last tokens want logits
 }
 
-// Forward runs the spans as one batch, and writes their keys and values to their pages. All spans write
+// Forward runs the spans as one batch, and updates their pages and states. All spans write
 // a layer's keys before any reads them, so one may read pages that another is filling.
 //
 // It calls use for each row that wants logits, counting those from 0 within a span. Calls for one span
@@ -22,22 +22,34 @@ func (m *Model) Forward(spans []Span, use func(span, row int, logits []float32))
 	m.embed()
 	for i := range m.layers {
 		l := &m.layers[i]
-		p.normalize(&l.attentionNorm, p.allRows(), l.attention.qkv...)
-		p.project(&p.qkv, l.attention.qkv...)
-		p.remember(&l.attention)
-		if i == len(m.layers)-1 && !p.keepRowsThatWantLogits() {
+		inputs, output := l.mixer.matrices()
+		p.normalize(l.mixerNorm, p.allRows(), inputs...)
+		p.project(&p.projected, inputs...)
+		pending := l.mixer.remember(p)
+		if i == m.lastToRemember && !p.keepRowsThatWantLogits(pending) {
 			return
 		}
-		p.attend(&l.attention)
-		p.addProduct(l.attention.output)
+		l.mixer.recall(p)
+		p.addProduct(output, l.afterMixer)
 
-		p.normalize(&l.mlpNorm, p.allRows(), l.mlp.inputs...)
-		p.activate(&l.mlp)
-		p.addProduct(l.mlp.down)
+		if l.experts != nil {
+			p.addExperts(l.experts, l.mlpNorm)
+		} else {
+			p.normalize(l.mlpNorm, p.allRows(), l.mlp.inputs...)
+			p.activate(l.mlp)
+			p.addProduct(l.mlp.down, l.afterMLP)
+		}
+		if l.input != nil {
+			p.gateLayerInput(l.input, i)
+			p.addProduct(l.input.down, l.afterInput)
+		}
+		if l.scale != nil {
+			kernel.Scale(p.residual.data, p.residual.data[:len(p.rows)*p.residual.width], l.scale[0])
+		}
 	}
 	for batch := range pieces(len(p.rows), logitRows) {
 		rows := nth(batch, logitRows, len(p.rows))
-		p.normalize(&m.finalNorm, rows, m.head)
+		p.normalize(m.finalNorm, rows, m.head)
 		p.project(&p.hidden, m.head)
 		p.deliver(rows, use)
 	}
@@ -45,21 +57,6 @@ func (m *Model) Forward(spans []Span, use func(span, row int, logits []float32))
 
 // logitRows bounds the memory for logits, which take a megabyte a row with a large vocabulary.
 const logitRows = 48
-
-func (m *Model) embed() {
-	p, w := &m.pass, &m.pass.workers[0]
-	for i, r := range p.rows {
-		m.embedding.Row(p.residual.row(i), r.token, &w.scratch)
-		if m.positions != nil {
-			position := w.buffer(p.residual.width)
-			m.positions.Row(position, r.position, &w.scratch)
-			kernel.Add(p.residual.row(i), position)
-		}
-	}
-	for _, r := range m.ropes {
-		r.prepare(p.rows)
-	}
-}
 
 // deliveryJob hands out the logits in hidden, with a task for each span.
 type deliveryJob struct {

@@ -1,6 +1,8 @@
 package nn
 
 import (
+	"slices"
+
 	"github.com/verbatim/verbatim/internal/arch"
 	"github.com/verbatim/verbatim/internal/kernel"
 )
@@ -8,6 +10,11 @@ import (
 type norm struct {
 	arch.Norm
 	weight, bias []float32
+}
+
+// constantNorm returns RMSNorm with one weight for all dimensions.
+func constantNorm(size int, weight, epsilon float32) *norm {
+	return &norm{Norm: arch.Norm{Epsilon: epsilon}, weight: slices.Repeat([]float32{weight}, size)}
 }
 
 func (n *norm) apply(dst, x []float32) {
@@ -19,8 +26,19 @@ func (n *norm) apply(dst, x []float32) {
 	kernel.Add(dst, n.bias)
 }
 
-// rowsPerTask is the size of a task that works row by row.
-const rowsPerTask = 8
+// input is what a product multiplies.
+type input struct {
+	kernel.Input
+	matrices []*kernel.Matrix
+}
+
+func (in *input) reset(rows int, consumers ...*linear) {
+	in.matrices = in.matrices[:0]
+	for _, l := range consumers {
+		in.matrices = append(in.matrices, l.Matrix)
+	}
+	in.Reset(rows, in.matrices...)
+}
 
 // inputJob makes the input of the next product from some rows of activations.
 type inputJob struct {
@@ -36,11 +54,7 @@ func (p *pass) normalize(n *norm, rows kernel.Range, consumers ...*linear) {
 }
 
 func (p *pass) setInput(job inputJob, rows int, consumers ...*linear) {
-	p.matrices = p.matrices[:0]
-	for _, l := range consumers {
-		p.matrices = append(p.matrices, l.Matrix)
-	}
-	p.input.Reset(rows, p.matrices...)
+	p.input.reset(rows, consumers...)
 	p.inputRows, p.jobs.input = rows, job
 	p.pool.Run(pieces(rows, rowsPerTask), &p.jobs.input)
 }
@@ -48,12 +62,16 @@ func (p *pass) setInput(job inputJob, rows int, consumers ...*linear) {
 func (j *inputJob) Do(worker, task int) {
 	rows := nth(task, rowsPerTask, j.inputRows)
 	for i := rows.Start; i < rows.End; i++ {
-		x := j.src.row(j.first + i)
-		if j.norm != nil {
-			normalized := j.workers[worker].buffer(len(x))
-			j.norm.apply(normalized, x)
-			x = normalized
-		}
-		j.input.Set(i, x)
+		j.input.Set(i, j.workers[worker].normalized(j.norm, j.src.row(j.first+i)))
 	}
+}
+
+// normalized returns x through a norm, if there is one, in the worker's buffer.
+func (w *worker) normalized(n *norm, x []float32) []float32 {
+	if n == nil {
+		return x
+	}
+	dst := w.buffer(len(x))
+	n.apply(dst, x)
+	return dst
 }

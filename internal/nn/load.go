@@ -3,6 +3,8 @@ package nn
 import (
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/verbatim/verbatim/internal/arch"
 	"github.com/verbatim/verbatim/internal/kernel"
@@ -16,6 +18,7 @@ type loader struct {
 	tensors  *weights.Set
 	prefix   string
 	quantize quant.Type // what float matrices become; F32 leaves them as stored
+	long     bool       // the context is beyond the model's usual one
 
 	used     map[string]bool
 	ropes    map[*arch.Rope]*rope
@@ -40,11 +43,12 @@ func (l *loader) fail(format string, args ...any) {
 	}
 }
 
-// resolve looks under the checkpoint's prefix, and then at the top, where output heads are.
+// resolve looks under the checkpoint's prefix, and then at the top, where output heads are. A weight
+// that is no module's has no suffix.
 func (l *loader) resolve(name string) string {
-	if _, ok := l.tensors.Tensor(l.prefix + name); !ok {
-		if _, ok := l.tensors.Tensor(name); ok {
-			return name
+	for _, full := range []string{l.prefix + name, name, l.prefix + strings.TrimSuffix(name, ".weight")} {
+		if _, ok := l.tensors.Tensor(full); ok {
+			return full
 		}
 	}
 	return l.prefix + name
@@ -61,44 +65,86 @@ func (l *loader) tensor(name string, shape ...int) (weights.Tensor, bool) {
 	t, err := l.tensors.Require(name)
 	if err != nil {
 		l.fail("%w", err)
-	} else if !slices.Equal(t.Shape, shape) {
+	} else if !slices.Equal(squeezed(t.Shape), squeezed(shape)) || shape[len(shape)-1]%t.Type.BlockWeights() != 0 {
 		l.fail("tensor %s has the shape %v, but the model's configuration implies %v", name, t.Shape, shape)
 	}
 	return t, l.err == nil
 }
 
-func (l *loader) vector(name string, size int) []float32 {
-	t, ok := l.tensor(name, size)
+// squeezed drops the dimensions of 1, which checkpoints keep or not as they please.
+func squeezed(shape []int) []int {
+	return slices.DeleteFunc(slices.Clone(shape), func(n int) bool { return n == 1 })
+}
+
+// floats returns a copy of a small tensor.
+func (l *loader) floats(name string, shape ...int) []float32 {
+	t, ok := l.tensor(name, shape...)
 	if !ok {
 		return nil
 	}
-	v := kernel.Resize([]float32(nil), size)
+	v := kernel.Resize([]float32(nil), len(t.Data)/t.Type.BlockBytes()*t.Type.BlockWeights())
 	t.Type.Dequantize(v, t.Data)
-	l.resident += int64(4 * size)
+	l.resident += int64(4 * len(v))
 	return v
 }
 
-func (l *loader) norm(spec arch.Norm, size int) norm {
-	n := norm{Norm: spec, weight: l.vector(spec.Name+".weight", size)}
+// find returns the spelling of a matrix that the checkpoint has, or else the first.
+func (l *loader) find(spec arch.Linear) (found arch.Linear, present bool) {
+	for s := &spec; s != nil && s.Name != ""; s = s.Else {
+		if l.has(s.Name + ".weight") {
+			found = *s
+			found.Scale = spec.Scale
+			return found, true
+		}
+	}
+	return spec, false
+}
+
+// wanted reports whether a spec names a tensor that is either there or required.
+func (l *loader) wanted(spec arch.Linear) bool {
+	_, present := l.find(spec)
+	return present || spec.Name != "" && !spec.Optional
+}
+
+func (l *loader) bias(spec arch.Linear) []float32 {
+	if spec.Bias == arch.Required || spec.Bias == arch.Optional && l.has(spec.Name+".bias") {
+		if bias := l.floats(spec.Name+".bias", max(spec.FusedRows, spec.Rows)); bias != nil {
+			return bias[spec.FirstRow:][:spec.Rows]
+		}
+	}
+	return nil
+}
+
+func (l *loader) norm(spec arch.Norm, size int) *norm {
+	if spec.Name == "" {
+		return nil
+	}
+	n := &norm{Norm: spec, weight: l.floats(spec.Name+".weight", size)}
+	if spec.PlusOne {
+		for i := range n.weight {
+			n.weight[i]++
+		}
+	}
 	if spec.Centered {
-		n.bias = l.vector(spec.Name+".bias", size)
+		n.bias = l.floats(spec.Name+".bias", size)
 	}
 	return n
 }
 
-func (l *loader) linear(spec arch.Linear) *linear { return l.linearAs(spec, l.quantize) }
+func (l *loader) linear(spec arch.Linear) *linear { return l.linearAs(spec, l.quantize, 0) }
 
-func (l *loader) linearAs(spec arch.Linear, quantize quant.Type) *linear {
+// linearAs loads a matrix, or one expert's of a stack.
+func (l *loader) linearAs(spec arch.Linear, quantize quant.Type, expert int) *linear {
 	if spec.Name == "" {
 		return nil
 	}
-	out, stored := new(linear), max(spec.FusedRows, spec.Rows)
-	if spec.Bias == arch.Required || spec.Bias == arch.Optional && l.has(spec.Name+".bias") {
-		if bias := l.vector(spec.Name+".bias", stored); bias != nil {
-			out.bias = bias[spec.FirstRow:][:spec.Rows]
-		}
-	}
+	spec.Name = strings.Replace(spec.Name, "*", strconv.Itoa(expert), 1)
+	spec, _ = l.find(spec)
+	out, stored := &linear{bias: l.bias(spec), scale: spec.Scale}, max(spec.FusedRows, spec.Rows)
 	shape := []int{stored, spec.Columns}
+	if spec.Stack > 0 {
+		shape, spec.FirstRow = []int{spec.Stack, stored, spec.Columns}, expert*stored+spec.FirstRow
+	}
 	if spec.Transposed {
 		slices.Reverse(shape)
 	}
@@ -107,7 +153,7 @@ func (l *loader) linearAs(spec arch.Linear, quantize quant.Type) *linear {
 		return out
 	}
 	p := packing{Linear: spec, dst: out, src: t, kind: t.Type}
-	if quantize != quant.F32 && t.Type.Layout() == nil && spec.Columns%quantize.BlockWeights() == 0 {
+	if quantize != quant.F32 && !spec.Delicate && t.Type.Layout() == nil && spec.Columns%quantize.BlockWeights() == 0 {
 		p.kind = quantize
 	}
 	l.resident += int64(p.bytes())
@@ -134,17 +180,20 @@ func (l *loader) ends(spec *arch.Spec) (embedding, head *linear) {
 	if quantize == quant.Q4_0 {
 		quantize = quant.Q8_0 // four bits here cost far more accuracy than they save time
 	}
-	if spec.Head.Name == "" || spec.Head.Optional && !l.has(spec.Head.Name+".weight") {
-		head = l.linearAs(spec.Embedding, quantize)
-		return head, head
+	if l.wanted(spec.Head) {
+		embedding, head = l.table(spec.Embedding), l.linearAs(spec.Head, quantize, 0)
+	} else {
+		head = l.linearAs(spec.Embedding, quantize, 0)
+		embedding = head
 	}
-	return l.table(spec.Embedding), l.linearAs(spec.Head, quantize)
+	head.scale, head.limit = spec.Head.Scale, spec.LogitCap
+	return embedding, head
 }
 
 // checkAllUsed refuses a tensor that nothing reads, since it stands for a feature that we would ignore.
-func (l *loader) checkAllUsed() {
+func (l *loader) checkAllUsed(idle []string) {
 	for _, name := range l.tensors.Names() {
-		if !l.used[name] {
+		if !l.used[name] && !slices.ContainsFunc(idle, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 			l.fail("the model has a tensor %q, which its family does not have here; this variant is not supported", name)
 		}
 	}

@@ -28,20 +28,35 @@ type Config struct {
 // Model is a loaded model. It runs one forward pass at a time.
 type Model struct {
 	embedding, positions, head *linear
+	embeddingScale             float32
+	layerInputs                *layerInputs
 	layers                     []layer
-	finalNorm                  norm
+	lastToRemember             int // later layers only read what earlier ones wrote
+	finalNorm                  *norm
 	ropes                      []*rope
 
-	pageBytes, stateBytes int
-	recurrent             bool
-	packed                []byte
-	pass                  pass
+	layout *layout
+	packed []byte
+	pass   pass
 }
 
+// layer is an arch.Layer with its weights. What it lacks is nil.
 type layer struct {
-	attentionNorm, mlpNorm norm
-	attention              attention
-	mlp                    mlp
+	mixerNorm, afterMixer, mlpNorm, afterMLP, afterInput *norm
+
+	mixer      mixer
+	mlp, input *mlp
+	experts    *experts
+	scale      []float32
+}
+
+// mixer is the part of a layer that lets a position see earlier ones. It makes hidden from projected.
+type mixer interface {
+	matrices() (inputs []*linear, output *linear)
+	// remember does all that later tokens depend on, and returns where the rows' work then lies.
+	remember(p *pass) *activations
+	// recall does the rest, for the rows that are left.
+	recall(p *pass)
 }
 
 // Load prepares the weights. The tensors must stay open for as long as the model is.
@@ -65,7 +80,7 @@ func Load(spec *arch.Spec, tensors *weights.Set, cfg Config) (*Model, error) {
 // Memory returns what Load would need for the weights, for a page and for a sequence's state.
 func Memory(spec *arch.Spec, tensors *weights.Set, cfg Config) (weightBytes, pageBytes, stateBytes int64) {
 	m, l := assemble(spec, tensors, cfg)
-	return l.resident, int64(m.pageBytes), int64(m.stateBytes)
+	return l.resident, int64(m.PageBytes()), int64(m.StateBytes())
 }
 
 // assemble builds a model whose packed matrices are still to be filled.
@@ -79,36 +94,60 @@ func assemble(spec *arch.Spec, tensors *weights.Set, cfg Config) (*Model, *loade
 	if !kvKnown {
 		l.fail("unknown cache type %q: use f16 or f32", cfg.KVType)
 	}
+	l.long = cfg.Context > spec.Context
 
-	m := &Model{positions: l.table(spec.Positions), finalNorm: l.norm(spec.FinalNorm, spec.Width)}
-	for _, s := range spec.Layers {
-		a := l.attention(s.Attention, kernel.Head{Type: kvType, Size: s.Attention.HeadSize, Offset: m.pageBytes})
-		m.pageBytes += a.KVHeads * a.firstHead.Bytes()
-		m.layers = append(m.layers, layer{
-			attentionNorm: l.norm(s.AttentionNorm, spec.Width), attention: a,
-			mlpNorm: l.norm(s.MLPNorm, spec.Width), mlp: l.mlp(s.MLP),
-		})
+	m := &Model{
+		positions: l.table(spec.Positions), embeddingScale: spec.EmbeddingScale, layerInputs: l.layerInputs(spec.LayerInputs),
+		finalNorm: l.norm(spec.FinalNorm, spec.Width),
+		layout:    &layout{kvType: kvType, context: spec.Context, maxSpan: cmp.Or(cfg.MaxSpan, 512)},
+	}
+	for i := range spec.Layers {
+		m.addLayer(l, &spec.Layers[i], spec.Width)
 	}
 	m.embedding, m.head = l.ends(spec)
 	for _, r := range l.ropes {
 		m.ropes = append(m.ropes, r)
 	}
 	if spec.Exhaustive {
-		l.checkAllUsed()
+		l.checkAllUsed(spec.Idle)
 	}
 	return m, l
 }
 
+func (m *Model) addLayer(l *loader, s *arch.Layer, width int) {
+	out := layer{mixerNorm: l.norm(s.MixerNorm, width)}
+	switch a := s.Attention; {
+	case s.Convolution != nil:
+		out.mixer = l.convolution(s.Convolution, m.layout)
+	case s.Delta != nil:
+		out.mixer = l.delta(s.Delta, m.layout)
+	case a.Key.Name == "":
+		out.mixer = l.attention(a, m.layers[a.Source].mixer.(*attention).cache)
+	default:
+		out.mixer = l.attention(a, m.layout.reserveCache(a))
+	}
+	if s.Attention == nil || s.Attention.Key.Name != "" {
+		m.lastToRemember = len(m.layers)
+	}
+	out.afterMixer, out.mlpNorm, out.afterMLP = l.norm(s.AfterMixer, width), l.norm(s.MLPNorm, width), l.norm(s.AfterMLP, width)
+	out.mlp, out.experts = l.mlp(s.MLP, 0), l.experts(s.Experts)
+	out.input, out.afterInput = l.mlp(s.Input, 0), l.norm(s.AfterInput, width)
+	if s.Scale != "" {
+		out.scale = l.floats(s.Scale+".weight", 1)
+	}
+	m.layers = append(m.layers, out)
+}
+
 // PageBytes returns the size of a page: the keys and values of PageTokens positions in the layers
 // that attend to a whole sequence. It may be 0.
-func (m *Model) PageBytes() int { return m.pageBytes }
+func (m *Model) PageBytes() int { return m.layout.pageBytes }
 
 // StateBytes returns the size of what the window, convolution and recurrent layers keep for one sequence.
-func (m *Model) StateBytes() int { return m.stateBytes }
+func (m *Model) StateBytes() int { return m.layout.stateBytes() }
 
 // Rewinds reports whether a sequence may run again from any Start within its last span. If not, only
 // a copy of its earlier state takes it back.
-func (m *Model) Rewinds() bool { return !m.recurrent }
+func (m *Model) Rewinds() bool { return m.layout.recurrentBytes == 0 }
 
 // Threads returns the number of threads that a pass runs on.
 func (m *Model) Threads() int { return m.pass.pool.Threads() }

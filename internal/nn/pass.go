@@ -10,32 +10,43 @@ type pass struct {
 	pool    *pool.Pool
 	workers []worker
 
-	spans []Span
-	rows  []row
+	spans    []Span
+	rows     []row
+	spanRows []kernel.Range // the rows of each span that has any, until some are dropped
 
-	residual, qkv, hidden activations
-	input                 kernel.Input // what the next product multiplies
-	inputRows             int
-	matrices              []*kernel.Matrix
+	residual, projected, hidden activations
+	layerInputs                 activations // by a row's index
+	input                       input       // what the next product multiplies
+	inputRows                   int
 
 	jobs struct {
-		input     inputJob
-		product   productJob
-		cache     cacheJob
-		attention attentionJob
-		delivery  deliveryJob
+		rows        rowsJob
+		embedding   embeddingJob
+		layerInputs layerInputsJob
+		input       inputJob
+		product     productJob
+		afterNorm   afterNormJob
+		cache       cacheJob
+		attention   attentionJob
+		filter      filterJob
+		delta       deltaJob
+		experts     expertsJob
+		delivery    deliveryJob
 	}
 }
 
 // row is one token of one sequence.
 type row struct {
 	span, position, token int
+	index                 int // its place in the batch before any row was dropped
 	logits                int // its place among the span's rows that want logits; negative if it wants none
 }
 
 type worker struct {
 	scratch kernel.Scratch
 	floats  []float32
+	pages   [][]byte
+	input   input
 	_       [128]byte // keeps workers off each other's cache lines
 }
 
@@ -64,23 +75,46 @@ func (p *pass) begin(spans []Span) {
 	p.spans, p.rows = spans, p.rows[:0]
 	for s, span := range spans {
 		for i, token := range span.Tokens {
-			p.rows = append(p.rows, row{s, span.Start + i, token, i - len(span.Tokens) + span.Logits})
+			p.rows = append(p.rows, row{s, span.Start + i, token, len(p.rows), i - len(span.Tokens) + span.Logits})
 		}
 	}
+	p.spanRows = p.runs(p.spanRows, p.allRows(), len(p.rows))
 	p.residual.resize(len(p.rows), p.residual.width)
+}
+
+// rowsPerTask is the size of a task that works row by row.
+const rowsPerTask = 8
+
+type rowJob interface{ doRow(w *worker, i int) }
+
+type rowsJob struct {
+	*pass
+	rowJob
+}
+
+func (p *pass) eachRow(job rowJob) {
+	p.jobs.rows = rowsJob{p, job}
+	p.pool.Run(pieces(len(p.rows), rowsPerTask), &p.jobs.rows)
+}
+
+func (j *rowsJob) Do(worker, task int) {
+	rows := nth(task, rowsPerTask, len(j.rows))
+	for i := rows.Start; i < rows.End; i++ {
+		j.doRow(&j.workers[worker], i)
+	}
 }
 
 func (p *pass) allRows() kernel.Range { return kernel.Range{End: len(p.rows)} }
 
-// keepRowsThatWantLogits drops the other rows, which have no more to give once the last layer has their
-// keys and values. It reports whether any row is left.
-func (p *pass) keepRowsThatWantLogits() bool {
+// keepRowsThatWantLogits drops the other rows, which have no more to give once the last layer that
+// remembers anything has seen them. It reports whether any row is left.
+func (p *pass) keepRowsThatWantLogits(pending *activations) bool {
 	kept := 0
 	for i, r := range p.rows {
 		if r.logits >= 0 {
 			p.rows[kept] = r
 			copy(p.residual.row(kept), p.residual.row(i))
-			copy(p.qkv.row(kept), p.qkv.row(i))
+			copy(pending.row(kept), pending.row(i))
 			kept++
 		}
 	}

@@ -7,7 +7,8 @@ import (
 
 type linear struct {
 	*kernel.Matrix
-	bias []float32 // nil for none
+	bias         []float32 // nil for none
+	scale, limit float32   // a factor and then a soft cap on the outputs; 0 for none
 }
 
 type mlp struct {
@@ -16,12 +17,16 @@ type mlp struct {
 	activation func([]float32)
 }
 
-func (l *loader) mlp(spec arch.MLP) mlp {
-	m := mlp{activation: [...]func([]float32){arch.SiLU: kernel.SiLU, arch.GELU: kernel.GELU}[spec.Activation]}
-	if gate := l.linear(spec.Gate); gate != nil {
+// mlp loads a network, or one expert's of many.
+func (l *loader) mlp(spec arch.MLP, expert int) *mlp {
+	if spec.Up.Name == "" {
+		return nil
+	}
+	m := &mlp{activation: [...]func([]float32){arch.SiLU: kernel.SiLU, arch.GELU: kernel.GELU}[spec.Activation]}
+	if gate := l.linearAs(spec.Gate, l.quantize, expert); gate != nil {
 		m.inputs = append(m.inputs, gate)
 	}
-	m.inputs, m.down = append(m.inputs, l.linear(spec.Up)), l.linear(spec.Down)
+	m.inputs, m.down = append(m.inputs, l.linearAs(spec.Up, l.quantize, expert)), l.linearAs(spec.Down, l.quantize, expert)
 	return m
 }
 
@@ -57,10 +62,27 @@ func (p *pass) activate(m *mlp) {
 	p.multiply(productJob{dst: &p.hidden, mlp: m}, m.inputs[0])
 }
 
-// addProduct adds the product of hidden with a matrix to the residual stream.
-func (p *pass) addProduct(l *linear) {
+// addProduct adds the product of hidden with a matrix to the residual stream, through a norm if there is one.
+func (p *pass) addProduct(l *linear, after *norm) {
 	p.setInput(inputJob{pass: p, src: &p.hidden}, len(p.rows), l)
-	p.multiply(productJob{dst: &p.residual, accumulate: true}, l)
+	if after == nil {
+		p.multiply(productJob{dst: &p.residual, accumulate: true}, l)
+		return
+	}
+	p.project(&p.projected, l)
+	p.jobs.afterNorm = afterNormJob{p, after}
+	p.eachRow(&p.jobs.afterNorm)
+}
+
+type afterNormJob struct {
+	*pass
+	norm *norm
+}
+
+func (j *afterNormJob) doRow(_ *worker, i int) {
+	x := j.projected.row(i)
+	j.norm.apply(x, x)
+	kernel.Add(j.residual.row(i), x)
 }
 
 func (p *pass) multiply(job productJob, linears ...*linear) {
@@ -92,13 +114,10 @@ func (j *productJob) Do(worker, task int) {
 	buffer := w.buffer(2 * tokens.Len() * width)
 	result, factor := buffer[:len(buffer)/2], buffer[len(buffer)/2:]
 
-	l.mul(result, &j.input, outputs, tokens, w)
 	if j.mlp != nil {
-		j.mlp.activation(result)
-		for _, up := range j.mlp.inputs[1:] {
-			up.mul(factor, &j.input, outputs, tokens, w)
-			kernel.Multiply(result, factor)
-		}
+		j.mlp.inner(result, factor, &j.input, outputs, tokens, w)
+	} else {
+		l.mul(result, &j.input, outputs, tokens, w)
 	}
 	for t := range tokens.Len() {
 		dst, src := j.dst.row(tokens.Start + t)[column:][:width], result[t*width:][:width]
@@ -110,12 +129,28 @@ func (j *productJob) Do(worker, task int) {
 	}
 }
 
-func (l *linear) mul(dst []float32, in *kernel.Input, outputs, tokens kernel.Range, w *worker) {
-	l.Mul(dst, outputs.Len(), in, outputs, tokens, &w.scratch)
-	if l.bias == nil {
-		return
+// inner computes part of the inner layer. spare is as long as dst.
+func (m *mlp) inner(dst, spare []float32, in *input, outputs, tokens kernel.Range, w *worker) {
+	m.inputs[0].mul(dst, in, outputs, tokens, w)
+	m.activation(dst)
+	for _, up := range m.inputs[1:] {
+		up.mul(spare, in, outputs, tokens, w)
+		kernel.Multiply(dst, spare)
 	}
-	for t := range tokens.Len() {
-		kernel.Add(dst[t*outputs.Len():][:outputs.Len()], l.bias[outputs.Start:])
+}
+
+// mul fills dst with a line of outputs for each token.
+func (l *linear) mul(dst []float32, in *input, outputs, tokens kernel.Range, w *worker) {
+	l.Mul(dst, outputs.Len(), &in.Input, outputs, tokens, &w.scratch)
+	if l.bias != nil {
+		for t := range tokens.Len() {
+			kernel.Add(dst[t*outputs.Len():][:outputs.Len()], l.bias[outputs.Start:])
+		}
+	}
+	if l.scale != 0 {
+		kernel.Scale(dst, dst, l.scale)
+	}
+	if l.limit != 0 {
+		kernel.SoftCap(dst, l.limit)
 	}
 }

@@ -19,29 +19,47 @@ func (l *loader) rope(spec *arch.Rope) *rope {
 	if spec == nil || l.ropes[spec] != nil {
 		return l.ropes[spec]
 	}
-	r := &rope{Rope: *spec}
-	if name := spec.Divisors + ".weight"; spec.Divisors != "" && l.has(name) {
-		r.Frequencies = slices.Clone(r.Frequencies)
-		for i, divisor := range l.vector(name, len(r.Frequencies)) {
-			r.Frequencies[i] /= divisor
-		}
-	}
-	for _, frequency := range r.Frequencies {
-		if !(frequency >= 0 && frequency <= 1e6) { // beyond that, angles overflow differently on each CPU
-			l.fail("the model's RoPE settings give the frequency %v; the file is damaged", frequency)
+	r := l.divided(spec)
+	if spec.Long != nil {
+		if long := l.divided(spec.Long); l.long {
+			r = long
 		}
 	}
 	l.ropes[spec] = r
 	return r
 }
 
-func (r *rope) prepare(rows []row) {
-	r.turns = r.turns[:0]
-	for _, row := range rows {
-		for _, frequency := range r.Frequencies {
-			sin, cos := kernel.Sincos(float64(float32(row.position) * frequency))
-			r.turns = append(r.turns, turn{float32(sin * r.Magnitude), float32(cos * r.Magnitude)})
+func (l *loader) divided(spec *arch.Rope) *rope {
+	r := &rope{Rope: *spec}
+	r.Frequencies = slices.Clone(r.Frequencies)
+	if l.wanted(arch.Linear{Name: spec.Divisors, Optional: spec.Optional}) {
+		for i, divisor := range l.floats(spec.Divisors+".weight", len(r.Frequencies)) {
+			r.Frequencies[i] /= divisor
 		}
+	}
+	for i, frequency := range r.Frequencies {
+		if !(frequency >= 0 && frequency <= 1e6) { // beyond that, angles overflow differently on each CPU
+			l.fail("the model's RoPE settings give the frequency %v; the file is damaged", frequency)
+		}
+		if frequency < 1e-20 { // GGUF's way to say that a pair stands still
+			r.Frequencies[i] = 0
+		}
+	}
+	return r
+}
+
+// growth returns the factor of a position's queries.
+func (r *rope) growth(position int) float32 {
+	return float32(1 + float64(r.Growth*kernel.Log(float64(1+position/r.GrowthPeriod))))
+}
+
+func (r *rope) resize(rows int) { r.turns = kernel.Resize(r.turns, rows*len(r.Frequencies)) }
+
+func (r *rope) prepare(row row) {
+	turns := r.turns[row.index*len(r.Frequencies):]
+	for i, frequency := range r.Frequencies {
+		sin, cos := kernel.Sincos(float64(float32(row.position) * frequency))
+		turns[i] = turn{float32(sin * r.Magnitude), float32(cos * r.Magnitude)}
 	}
 }
 
