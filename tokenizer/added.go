@@ -20,20 +20,21 @@ type addedToken struct {
 	StripRight bool   `json:"rstrip"`
 }
 
-// add registers a token whose id is inside t.tokens. The normalizers must be in place.
+// add registers a token that is in t.tokens. The normalizers must be in place.
 func (t *Tokenizer) add(token addedToken) error {
 	if len(token.Content) > maxAddedToken {
 		return fmt.Errorf("added token %d has %d bytes; the limit is %d", token.ID, len(token.Content), maxAddedToken)
 	}
 	// Some models leave their turn markers unflagged. llama.cpp's converter has the same rule.
 	token.Special = token.Special || enclosed(token.Content, "<|", "|>") || enclosed(token.Content, "<｜", "｜>")
-	t.tokens[token.ID], t.kinds[token.ID] = token.Content, added
+	t.kinds[token.ID] = added
 	t.added[token.Content] = int32(token.ID)
 	if token.Special {
 		t.kinds[token.ID] = control
 	}
 	if token.Normalized {
-		t.normalized.insert(t.normalize(segment{text: token.Content}).text, token)
+		t.respelt[token.ID] = t.normalize(segment{text: token.Content}).text
+		t.normalized.insert(t.respelt[token.ID], token)
 	} else {
 		t.asGiven.insert(token.Content, token)
 	}

@@ -2,38 +2,21 @@ package tokenizer
 
 import (
 	"fmt"
-	"math"
+	"slices"
 	"unicode/utf8"
 )
 
 // none stands for a missing id or neighbour.
 const none = -1
 
-// bpe joins neighbouring tokens, by a ranked list of merges or else by the score of the result.
+// bpe spells a piece in small tokens, then joins neighbours for as long as it can.
 type bpe struct {
-	merges       map[uint64]merge // by pairKey
-	scores       []float32
+	ranking      ranking
 	bytes        [256]int32 // the token of each byte, or none
 	byteLevel    bool       // a piece starts as bytes, not characters
 	ignoreMerges bool       // a piece that is in the vocabulary is one token
 	unknown      int32
 	fuseUnknown  bool
-}
-
-type merge struct{ rank, id int32 }
-
-func pairKey(left, right int32) uint64 { return uint64(left)<<32 | uint64(right) }
-
-// addMerge gives the merge of pair[:cut] and pair[cut:] its rank. Lower ranks go first.
-func (t *Tokenizer) addMerge(rank int, pair []byte, cut int) error {
-	left, hasLeft := t.ids[string(pair[:cut])]
-	right, hasRight := t.ids[string(pair[cut:])]
-	id, hasWhole := t.ids[string(pair)]
-	if !hasLeft || !hasRight || !hasWhole {
-		return fmt.Errorf("the merge of %.80q and %.80q needs a token that the vocabulary lacks", pair[:cut], pair[cut:])
-	}
-	t.model.merges[pairKey(left, right)] = merge{int32(rank), id}
-	return nil
 }
 
 func (t *Tokenizer) findByteTokens(byteFallback bool) {
@@ -42,7 +25,7 @@ func (t *Tokenizer) findByteTokens(byteFallback bool) {
 		if t.model.byteLevel {
 			token = string(alphabet[b])
 		}
-		id, ok := t.ids[token]
+		id, ok := t.ids.find([]byte(token))
 		if !ok || !t.model.byteLevel && !byteFallback {
 			id = none
 		}
@@ -68,7 +51,7 @@ func (e *encoder) emit(id int) { e.out = append(e.out, id) }
 
 // lookup finds the token spelt in e.key. Text never becomes a control token this way.
 func (e *encoder) lookup() (int32, bool) {
-	id, ok := e.ids[string(e.key)]
+	id, ok := e.ids.find(e.key)
 	return id, ok && e.kinds[id] != control
 }
 
@@ -84,18 +67,19 @@ func (e *encoder) encodePiece(piece string) {
 		}
 	}
 	e.spell(piece)
+	e.queue = slices.Grow(e.queue, len(e.symbols))
 	for left := range len(e.symbols) - 1 {
 		e.offer(int32(left))
 	}
 	for len(e.queue) > 0 {
 		rank, at := e.queue.pop()
-		m, ok := e.mergeAt(at)
-		if !ok || m.rank != rank {
+		id, current, ok := e.mergeAt(at)
+		if !ok || current != rank {
 			continue // a neighbour has merged since
 		}
 		left := &e.symbols[at]
 		right := &e.symbols[left.next]
-		left.id, left.next, right.id = m.id, right.next, none
+		left.id, left.next, right.id = id, right.next, none
 		if left.next != none {
 			e.symbols[left.next].previous = at
 		}
@@ -111,7 +95,7 @@ func (e *encoder) encodePiece(piece string) {
 
 // spell sets e.symbols to the piece's bytes or characters.
 func (e *encoder) spell(piece string) {
-	e.symbols = e.symbols[:0]
+	e.symbols = slices.Grow(e.symbols[:0], len(piece))
 	afterUnknown := false
 	for piece != "" {
 		size := 1
@@ -158,33 +142,22 @@ func (e *encoder) push(id int32) {
 }
 
 func (e *encoder) offer(at int32) {
-	if m, ok := e.mergeAt(at); ok {
-		e.queue.push(m.rank, at)
+	if _, rank, ok := e.mergeAt(at); ok {
+		e.queue.push(rank, at)
 	}
 }
 
-// mergeAt returns the merge of a symbol with the next one, if there is any.
-func (e *encoder) mergeAt(at int32) (merge, bool) {
+// mergeAt returns the token that a symbol makes with the next one, if there is any.
+func (e *encoder) mergeAt(at int32) (id, rank int32, ok bool) {
 	if at == none || e.symbols[at].id == none || e.symbols[at].next == none {
-		return merge{}, false
+		return 0, 0, false
 	}
-	left, right := e.symbols[at].id, e.symbols[e.symbols[at].next].id
-	if e.model.scores == nil {
-		m, ok := e.model.merges[pairKey(left, right)]
-		return m, ok && e.kinds[m.id] != control
+	left, right := e.tokens[e.symbols[at].id], e.tokens[e.symbols[e.symbols[at].next].id]
+	e.key = append(append(e.key[:0], left...), right...)
+	if id, ok = e.lookup(); ok {
+		rank, ok = e.model.ranking.rank(id, len(left))
 	}
-	e.key = append(append(e.key[:0], e.tokens[left]...), e.tokens[right]...)
-	id, ok := e.lookup()
-	return merge{scoreRank(e.model.scores[id]), id}, ok
-}
-
-// scoreRank maps higher scores to lower ranks, and both zeros to one rank.
-func scoreRank(score float32) int32 {
-	magnitude := int32(math.Float32bits(score) & math.MaxInt32)
-	if score > 0 {
-		return -magnitude
-	}
-	return magnitude
+	return id, rank, ok
 }
 
 // A queue is a binary heap that gives the lowest rank first, and of those the leftmost.

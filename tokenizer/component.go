@@ -170,7 +170,13 @@ func (t *Tokenizer) addPostProcessor(c *component) error {
 		for _, piece := range c.Single {
 			if piece.SpecialToken == nil {
 				side = &after
-			} else if *side = append(*side, c.SpecialTokens[piece.SpecialToken.ID].IDs...); len(*side) > maxSteps {
+				continue
+			}
+			ids := c.SpecialTokens[piece.SpecialToken.ID].IDs
+			if len(ids) == 0 {
+				return fmt.Errorf("the post_processor has no ids for %.80q", piece.SpecialToken.ID)
+			}
+			if *side = append(*side, ids...); len(*side) > maxSteps {
 				return fmt.Errorf("the post_processor adds more than %d tokens", maxSteps)
 			}
 		}

@@ -33,13 +33,7 @@ const spaceMark = "▁"
 // New makes the tokenizer of a GGUF file. A model or a Pre that this package does not implement
 // is an error that names it.
 func New(v Vocabulary) (*Tokenizer, error) {
-	t := &Tokenizer{
-		tokens: slices.Clone(v.Tokens),
-		kinds:  make([]kind, len(v.Tokens)),
-		ids:    make(map[string]int32, len(v.Tokens)),
-		added:  map[string]int32{},
-		model:  bpe{unknown: none, fuseUnknown: true},
-	}
+	t := newTokenizer(slices.Clone(v.Tokens))
 	for _, step := range []func(*Tokenizer) error{v.addRules, v.addTokens, v.addMerges} {
 		if err := step(t); err != nil {
 			return nil, fmt.Errorf("GGUF tokenizer: %w", err)
@@ -70,7 +64,7 @@ func (v *Vocabulary) addRules(t *Tokenizer) error {
 		}
 		t.normalizers = append(t.normalizers, replaceAll(" ", spaceMark))
 		if t.has(v.Unknown) {
-			t.model.unknown = int32(v.Unknown)
+			t.model.unknown, t.model.fuseUnknown = int32(v.Unknown), true
 		}
 	default:
 		return fmt.Errorf("the model %.80q is not supported, only gpt2, llama and gemma4", v.Model)
@@ -102,7 +96,7 @@ func (v *Vocabulary) addTokens(t *Tokenizer) error {
 		if tokenType == unusedType && !special {
 			continue
 		}
-		t.ids[token] = int32(id)
+		t.ids.insert(id)
 		if special || tokenType == userDefinedType {
 			strips := phi3 && token != "<unk>" && token != "<s>" && token != "<|endoftext|>"
 			if err := t.add(addedToken{ID: id, Content: token, Special: special, StripRight: strips}); err != nil {
@@ -119,15 +113,19 @@ func (v *Vocabulary) addMerges(t *Tokenizer) error {
 		if len(v.Scores) != len(v.Tokens) {
 			return fmt.Errorf("it has %d tokens and %d scores", len(v.Tokens), len(v.Scores))
 		}
-		t.model.scores = slices.Clone(v.Scores)
+		t.model.ranking = scores(slices.Clone(v.Scores))
 		return nil
 	}
-	t.model.merges = make(map[uint64]merge, len(v.Merges))
+	if len(v.Merges) == 0 {
+		return errors.New("it has no merges")
+	}
+	merges := newMergeList(t, len(v.Merges))
+	t.model.ranking = merges
 	var pair []byte
-	for rank, line := range v.Merges {
+	for _, line := range v.Merges {
 		left, right, _ := strings.Cut(line, " ")
 		pair = append(append(pair[:0], left...), right...)
-		if err := t.addMerge(rank, pair, len(left)); err != nil {
+		if err := merges.add(t, pair, len(left)); err != nil {
 			return err
 		}
 	}

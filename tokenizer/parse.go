@@ -13,11 +13,14 @@ import (
 // package does not implement is an error that names it.
 func Parse(tokenizerJSON []byte) (*Tokenizer, error) {
 	f := file{scanner: scanner{data: bytes.TrimPrefix(tokenizerJSON, []byte("\uFEFF"))}}
-	t := &Tokenizer{added: map[string]int32{}}
 	if err := cmp.Or(f.read(), f.checkModel()); err != nil {
 		return nil, fmt.Errorf("tokenizer.json: %w", err)
 	}
-	if err := f.build(t); err != nil {
+	t, err := f.vocabulary()
+	if err == nil {
+		err = f.build(t)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("tokenizer.json: %w", err)
 	}
 	return t, nil
@@ -41,6 +44,13 @@ type file struct {
 type stringList struct {
 	bytes []byte
 	ends  []int32
+}
+
+// reserve makes about the room that the strings in so many bytes of JSON need, to save copying.
+func (l *stringList) reserve(jsonBytes int) {
+	if l.bytes == nil {
+		l.bytes, l.ends = make([]byte, 0, jsonBytes/4), make([]int32, 0, jsonBytes/32)
+	}
 }
 
 func (l *stringList) add(parts ...[]byte) {
@@ -95,6 +105,7 @@ func (f *file) readVocab() {
 		f.decode(new(json.RawMessage))
 		return
 	}
+	f.vocab.reserve(len(f.data) - f.at)
 	for range f.elements('{', '}') {
 		f.vocab.add(f.key())
 		f.ids = append(f.ids, int32(f.id()))
@@ -103,6 +114,7 @@ func (f *file) readVocab() {
 
 // readMerges reads either spelling: "a b" or ["a", "b"].
 func (f *file) readMerges() {
+	f.merges.reserve(len(f.data) - f.at)
 	for range f.elements('[', ']') {
 		var left, right []byte
 		if f.accept('[') {
@@ -137,11 +149,11 @@ func (f *file) checkModel() error {
 }
 
 func (f *file) build(t *Tokenizer) error {
-	t.model = bpe{ignoreMerges: f.ignoreMerges, fuseUnknown: f.fuseUnknown, unknown: none}
+	t.model.ignoreMerges, t.model.fuseUnknown = f.ignoreMerges, f.fuseUnknown
 	if err := t.configure(f.normalizer, f.preTokenizer, f.postProcessor, f.decoder); err != nil {
 		return err
 	}
-	if err := f.buildVocabulary(t); err != nil {
+	if err := f.buildMerges(t); err != nil {
 		return err
 	}
 	for _, token := range f.addedTokens {
@@ -154,15 +166,19 @@ func (f *file) build(t *Tokenizer) error {
 			return fmt.Errorf("the post_processor adds token %d, which the vocabulary lacks", id)
 		}
 	}
-	if id, ok := t.ids[f.unknown]; ok && f.unknown != "" {
+	if id, ok := t.ids.find([]byte(f.unknown)); ok && f.unknown != "" {
 		t.model.unknown = id
 	}
 	t.findByteTokens(f.byteFallback)
+	return nil
+}
 
-	t.model.merges = make(map[uint64]merge, len(f.cuts))
+func (f *file) buildMerges(t *Tokenizer) error {
+	merges := newMergeList(t, len(f.cuts))
+	t.model.ranking = merges
 	var start int32
-	for rank, end := range f.merges.ends {
-		if err := t.addMerge(rank, f.merges.bytes[start:end], int(f.cuts[rank])); err != nil {
+	for i, end := range f.merges.ends {
+		if err := merges.add(t, f.merges.bytes[start:end], int(f.cuts[i])); err != nil {
 			return err
 		}
 		start = end
@@ -170,24 +186,39 @@ func (f *file) build(t *Tokenizer) error {
 	return nil
 }
 
-func (f *file) buildVocabulary(t *Tokenizer) error {
+// vocabulary returns a tokenizer that has its tokens and nothing else.
+func (f *file) vocabulary() (*Tokenizer, error) {
 	size := int(slices.Max(f.ids)) + 1
 	for _, token := range f.addedTokens {
 		if token.ID < 0 || token.ID >= len(f.data) {
-			return fmt.Errorf("added token %.80q has the impossible id %d", token.Content, token.ID)
+			return nil, fmt.Errorf("added token %.80q has the impossible id %d", token.Content, token.ID)
 		}
 		size = max(size, token.ID+1)
 	}
-	t.tokens, t.kinds, t.ids = make([]string, size), make([]kind, size), make(map[string]int32, len(f.ids))
+	t := newTokenizer(make([]string, size))
+	place := func(id int, token string) error {
+		if held := t.tokens[id]; held != "" && held != token {
+			return fmt.Errorf("%.80q and %.80q both have the id %d", held, token, id)
+		}
+		t.tokens[id] = token
+		return nil
+	}
 	all, start := string(f.vocab.bytes), int32(0)
 	for i, end := range f.vocab.ends {
-		token, id := all[start:end], f.ids[i]
-		t.tokens[id], t.ids[token], start = token, id, end
+		if err := place(int(f.ids[i]), all[start:end]); err != nil {
+			return nil, err
+		}
+		if start < end {
+			t.ids.insert(int(f.ids[i]))
+		}
+		start = end
 	}
 	for i, token := range f.addedTokens {
-		if id, ok := t.ids[token.Content]; ok { // the vocabulary wins, as in Hugging Face's library
+		if id, ok := t.ids.find([]byte(token.Content)); ok { // the vocabulary wins, as in Hugging Face's library
 			f.addedTokens[i].ID = int(id)
+		} else if err := place(token.ID, token.Content); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return t, nil
 }

@@ -101,7 +101,7 @@ func translatePattern(pattern string) (*regexp.Regexp, error) {
 			item = "[^" + spell(spaces) + "]"
 		case item[0] == '\\' && len(item) > 1 && isAlphanumeric(item[1]) && !strings.Contains("rntfv", item[1:]),
 			inClass && (item[0] == '[' || item == "&&"):
-			return nil, fmt.Errorf("it uses %s", item)
+			return nil, fmt.Errorf("it uses %s", strings.TrimSpace(item))
 		case inClass || item[0] == '[':
 			inClass = item != "]"
 		case item == `(?!\S)` && depth == 0 && (rest == "" || rest[0] == '|'):
@@ -114,7 +114,7 @@ func translatePattern(pattern string) (*regexp.Regexp, error) {
 		case item == ")":
 			depth--
 		case item[0] == '(' || item == "^" || item == "$":
-			return nil, fmt.Errorf("it uses %s", item)
+			return nil, fmt.Errorf("it uses %s", strings.TrimSpace(item))
 		}
 		out.WriteString(item)
 	}

@@ -6,6 +6,7 @@
 package tokenizer
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,10 +14,11 @@ import (
 
 // A Tokenizer is safe for concurrent use.
 type Tokenizer struct {
-	tokens  []string         // by id, as the vocabulary spells them
-	ids     map[string]int32 // the tokens that BPE may produce
+	tokens  []string // by id, as the vocabulary spells them
+	ids     index    // the tokens that BPE may produce
 	added   map[string]int32
-	kinds   []kind // by id
+	respelt map[int]string // added tokens as the normalizers leave them, which is how they decode
+	kinds   []kind         // by id
 	model   bpe
 	decoder decoder
 
@@ -34,6 +36,13 @@ const (
 	added        // matched whole, before BPE
 	control      // an added token that structures a prompt
 )
+
+func newTokenizer(tokens []string) *Tokenizer {
+	return &Tokenizer{
+		tokens: tokens, ids: newIndex(tokens), kinds: make([]kind, len(tokens)),
+		added: map[string]int32{}, respelt: map[int]string{}, model: bpe{unknown: none},
+	}
+}
 
 // decoder says how tokens spell text.
 type decoder struct {
@@ -100,7 +109,7 @@ func (t *Tokenizer) appendBytes(text []byte, id int) []byte {
 	if !t.has(id) {
 		return text
 	}
-	token := t.tokens[id]
+	token := cmp.Or(t.respelt[id], t.tokens[id])
 	if t.decoder.byteLevel && t.kinds[id] == learned {
 		return appendFromAlphabet(text, token)
 	}
@@ -124,7 +133,7 @@ func (t *Tokenizer) IsControl(id int) bool {
 func (t *Tokenizer) ID(token string) (int, bool) {
 	id, ok := t.added[token]
 	if !ok {
-		id, ok = t.ids[token]
+		id, ok = t.ids.find([]byte(token))
 	}
 	return int(id), ok
 }

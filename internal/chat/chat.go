@@ -3,6 +3,7 @@
 package chat
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -118,8 +119,9 @@ func (t *Template) edgesOf(tok *tokenizer.Tokenizer) map[rune]bool {
 	characters := map[rune]bool{}
 	for id := range tok.Size() {
 		if tok.IsControl(id) {
-			first, _ := utf8.DecodeRune(tok.Bytes(id))
-			last, _ := utf8.DecodeLastRune(tok.Bytes(id))
+			token := bytes.TrimPrefix(tok.Bytes(id), []byte(" ")) // a normalizer's, not the token's
+			first, _ := utf8.DecodeRune(token)
+			last, _ := utf8.DecodeLastRune(token)
 			characters[first], characters[last] = true, true
 		}
 	}

@@ -3,8 +3,8 @@ package jinja2
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/ardanlabs/jinja"
 )
@@ -65,12 +65,19 @@ func (t *translator) name() string {
 }
 
 func (t *translator) variable() string {
-	name := t.name()
-	if strings.HasPrefix(name, reserved) {
-		fail("the name %s is reserved", name)
+	return libraryName(t.name())
+}
+
+// libraryName respells a variable that the library would misread, or that could hide a hook.
+func libraryName(name string) string {
+	if name == "null" || name == "recursive" || strings.HasPrefix(name, reserved) || utf8.RuneCountInString(name) < len(name) {
+		return fmt.Sprintf("%sname_%x", reserved, name)
 	}
 	return name
 }
+
+// quote writes a name or an operator as a string. Neither can hold a quote or a backslash.
+func quote(word string) string { return `"` + word + `"` }
 
 // list reads items with commas between them, through the closing bracket.
 func (t *translator) list(closing string, item func()) {
@@ -129,7 +136,7 @@ func (t *translator) not() string {
 		if operator == "not" {
 			operator += " " + t.take().text
 		}
-		chain = append(chain, strconv.Quote(operator), t.arithmetic(0))
+		chain = append(chain, quote(operator), t.arithmetic(0))
 	}
 	if len(chain) == 1 {
 		return chain[0]
@@ -145,7 +152,7 @@ func (t *translator) arithmetic(level int) string {
 	}
 	value := t.arithmetic(level + 1)
 	for t.peek(0).is(precedence[level]...) {
-		value = hook("operate", value, strconv.Quote(t.take().text), t.arithmetic(level+1))
+		value = hook("operate", value, quote(t.take().text), t.arithmetic(level+1))
 	}
 	return value
 }
@@ -158,7 +165,7 @@ func (t *translator) filters(value string) string {
 			if filters[name] == nil && !t.conditional && !slices.Contains(t.tag, token{nameToken, "if"}) {
 				fail("the filter %q is not supported", name)
 			}
-			value = hook("filter", append([]string{strconv.Quote(name), value}, t.arguments()...)...)
+			value = hook("filter", append([]string{quote(name), value}, t.arguments()...)...)
 		case t.accept("is"):
 			negated, name := t.accept("not"), t.name()
 			args := t.arguments()
@@ -166,7 +173,7 @@ func (t *translator) filters(value string) string {
 				next.kind != endOfTag && next.kind != operatorToken && !next.is("else", "or", "and", "if")) {
 				args = []string{t.postfix()}
 			}
-			if value = hook("test", append([]string{strconv.Quote(name), value}, args...)...); negated {
+			if value = hook("test", append([]string{quote(name), value}, args...)...); negated {
 				value = "(not " + value + ")"
 			}
 		default:
@@ -177,7 +184,7 @@ func (t *translator) filters(value string) string {
 
 func (t *translator) signed() string {
 	if t.peek(0).is("-", "+") {
-		return hook("operate", "0", strconv.Quote(t.take().text), t.signed())
+		return hook("operate", "0", quote(t.take().text), t.signed())
 	}
 	return t.postfix()
 }
@@ -188,7 +195,7 @@ func (t *translator) arguments() (args []string) {
 		t.list(")", func() {
 			keyword := ""
 			if t.peek(1).is("=") {
-				keyword = t.name() + t.take().text
+				keyword = t.variable() + t.take().text
 			}
 			args = append(args, keyword+t.expression())
 		})
@@ -209,7 +216,7 @@ func (t *translator) postfix() string {
 		case t.peek(0).is(".") && t.peek(1).kind == nameToken && t.peek(2).is("("):
 			args := []string{label(), value}
 			t.take()
-			args = append(args, strconv.Quote(t.name()))
+			args = append(args, quote(t.name()))
 			value = hook("method", append(args, t.arguments()...)...)
 		case t.peek(0).is("("):
 			value = hook("call", append([]string{label(), value}, t.arguments()...)...)
@@ -243,7 +250,7 @@ func (t *translator) subscript(value string) string {
 		if t.peek(0).kind == numberToken {
 			return hook("get", value, t.primary())
 		}
-		return hook("get", value, strconv.Quote(t.name()))
+		return hook("get", value, quote(t.name()))
 	}
 	t.expect("[")
 	bound := func() string {
@@ -269,7 +276,7 @@ func (t *translator) primary() string {
 		// As a literal, since the library would lose the order of the keywords.
 		t.tag = t.tag[2:]
 		t.list(")", func() {
-			items = append(items, strconv.Quote(t.name()))
+			items = append(items, quote(t.name()))
 			t.expect("=")
 			items = append(items, t.expression())
 		})

@@ -85,7 +85,8 @@ func libraryFilter(name string) function {
 	}
 	return func(r *render, a arguments) jinja.Value {
 		text := r.text(a.list[0])
-		r.spend(4*len(text) + 8*itemWork)
+		r.step(passSteps)
+		r.spend(4 * len(text))
 		result, err := program.Render(map[string]any{"text": text})
 		if err != nil {
 			fail("%v", err)
@@ -192,9 +193,17 @@ func (r *render) unique(a arguments) jinja.Value {
 	return jinja.NewList(kept)
 }
 
+// itemsIfAny is for select and map, which take None for an empty list.
+func (r *render) itemsIfAny(v jinja.Value) []jinja.Value {
+	if !v.IsTruthy() {
+		return nil
+	}
+	return r.items(v)
+}
+
 func selectFilter(keep, byAttribute bool) function {
 	return func(r *render, a arguments) jinja.Value {
-		items, path, test := r.items(a.list[0]), jinja.None(), a.from(1)
+		items, path, test := r.itemsIfAny(a.list[0]), jinja.None(), a.from(1)
 		if byAttribute {
 			path, test = a.get(1, ""), a.from(2)
 		}
@@ -217,7 +226,7 @@ func (r *render) mapItems(a arguments) jinja.Value {
 	if len(a.list) > 1 {
 		path = jinja.None()
 	}
-	return jinja.NewList(each(r.attributes(r.items(a.list[0]), path), func(item jinja.Value) jinja.Value {
+	return jinja.NewList(each(r.attributes(r.itemsIfAny(a.list[0]), path), func(item jinja.Value) jinja.Value {
 		if len(a.list) > 1 {
 			r.spend(len(a.list) * itemWork)
 			return r.filter(str(a.list[1]), arguments{append([]jinja.Value{item}, a.list[2:]...), a.named})

@@ -42,7 +42,7 @@ var hooks = map[string]function{
 		if line := integer(a.list[0]); line > 0 {
 			r.line = line
 		}
-		r.spend(integer(a.list[1]) * tokenWork)
+		r.step(integer(a.list[1]))
 		return jinja.NewBool(false)
 	},
 	"print": func(r *render, a arguments) jinja.Value {
@@ -50,7 +50,8 @@ var hooks = map[string]function{
 		if r.printed += len(text); r.printed > r.maxText {
 			fail("it prints more than %d bytes", r.maxText)
 		}
-		r.spend(len(text) + itemWork)
+		r.step(2)
+		r.spend(len(text))
 		return jinja.NewString(text)
 	},
 	"captured": func(r *render, a arguments) jinja.Value { return r.captured(a.list[0]) },
@@ -127,7 +128,7 @@ func (r *render) call(callee jinja.Value, a arguments) jinja.Value {
 	if r.calls++; r.calls > maxDepth {
 		fail("calls are nested more than %d deep; a macro may call itself without end", maxDepth)
 	}
-	r.spend(8 * itemWork)
+	r.step(passSteps)
 	printed, line := r.printed, r.line
 	result, err := callee.AsCallable().Fn(a.list, a.named)
 	if err != nil {

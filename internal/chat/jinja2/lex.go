@@ -27,7 +27,7 @@ var (
 	rawClosing = regexp.MustCompile(`(\{%[-+]?)\s*endraw\s*([-+]?)%\}`)
 	tagClosing = regexp.MustCompile(`^(?:[-+]?%\}|-?\}\})`)
 	// The groups are in the order of the token kinds.
-	tagToken = regexp.MustCompile(`^(?s:([A-Za-z_]\w*)|(\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?)|` +
+	tagToken = regexp.MustCompile(`^(?s:([\pL_][\pL\pM\pN_]*)|(\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?)|` +
 		`('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(\*\*|//|[=!<>]=|[-+*/%~<>=.,:|()\[\]{}]))`)
 	stringEscape = regexp.MustCompile(`\\(?s:x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|[0-7]{1,3}|.)`)
 	lineEnds     = strings.NewReplacer("\r\n", "\n", "\r", "\n")

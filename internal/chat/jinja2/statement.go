@@ -9,7 +9,7 @@ import (
 	"github.com/ardanlabs/jinja"
 )
 
-// reserved starts the names that the translation uses. A template may not use them.
+// reserved starts the names that the translation uses.
 const reserved = "__"
 
 // A translator rewrites a template for the library. Its methods return or emit the library's syntax.
@@ -153,7 +153,7 @@ func (t *translator) forBlock() {
 	for _, name := range names {
 		resets = append(resets, statementTag("set %s = %s", name, targets[name]))
 	}
-	charge := statementTag("set %s = %s", reserved, hook("step", "0", fmt.Sprint(len(resets))))
+	charge := statementTag("set %s = %s", reserved, hook("step", "0", fmt.Sprint(passSteps+len(resets))))
 	t.out[start] = strings.Join(slices.Concat([]string{charge}, saves, []string{statementTag("%s", header), charge}, resets), " ")
 
 	if t.assigned = outer; keyword == "else" {

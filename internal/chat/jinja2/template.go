@@ -8,7 +8,6 @@ package jinja2
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 	"time"
 
@@ -23,11 +22,17 @@ const (
 )
 
 // Limits on one render: a fixed allowance, and more for each byte of the variables.
-// A unit of work is about one byte copied.
 const (
 	baseText, textPerByte = 16 << 20, 8
+
+	// Work is bytes read or made, so it bounds memory too.
 	baseWork, workPerByte = 256 << 20, 256
-	tokenWork, itemWork   = 16, 32
+	itemWork              = 32
+
+	// A step is one token of a tag. Some templates compare each message with all the others.
+	baseSteps, stepsPerByte = 4_000_000, 16
+	stepsPerPair, maxPaired = 64, 2000
+	passSteps               = 12 // for a pass of a loop, or a call
 )
 
 // A Template is safe for concurrent use.
@@ -72,18 +77,25 @@ func (t *Template) UsesClock() bool { return t.usesClock }
 
 // Render runs the template, which may change the dicts in vars.
 func (t *Template) Render(vars map[string]jinja.Value, now time.Time) (_ string, err error) {
-	size := 0
+	size, paired := 0, 0
 	for _, v := range vars {
-		size += sizeOf(v)
+		if size += sizeOf(v); v.IsList() {
+			paired = max(paired, min(v.AsList().Len(), maxPaired))
+		}
 	}
-	r := &render{maxText: baseText + textPerByte*size, work: baseWork + workPerByte*size, now: now}
+	r := &render{
+		now: now, maxText: baseText + textPerByte*size, work: baseWork + workPerByte*size,
+		steps: baseSteps + stepsPerByte*size + stepsPerPair*paired*paired,
+	}
 	defer catch(&err, &r.line)
 
 	scope := map[string]jinja.Value{}
 	for name, function := range globals {
 		scope[name] = r.bind(name, function)
 	}
-	maps.Copy(scope, vars)
+	for name, v := range vars {
+		scope[libraryName(name)] = v
+	}
 	for name, function := range hooks {
 		scope[reserved+name] = r.bind(name, function)
 	}
@@ -114,18 +126,23 @@ func sizeOf(v jinja.Value) int {
 
 // A render is the state of one run of a template.
 type render struct {
-	now     time.Time
-	line    int
-	work    int // left to spend
-	maxText int
-	printed int
-	calls   int // in progress
+	now         time.Time
+	line        int
+	work, steps int // left to spend
+	maxText     int
+	printed     int
+	calls       int // in progress
 }
 
 func (r *render) spend(work int) {
-	if r.work -= work; r.work < 0 {
+	if r.work -= work; r.work < 0 || r.steps < 0 {
 		fail("it does too much work; it may loop without end")
 	}
+}
+
+func (r *render) step(count int) {
+	r.steps -= count
+	r.spend(0)
 }
 
 // allocate is called before making count things of the given size.

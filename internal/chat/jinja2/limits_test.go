@@ -1,0 +1,78 @@
+package jinja2
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ardanlabs/jinja"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func run(source string, vars map[string]jinja.Value) (string, error) {
+	template, err := Compile(source, false)
+	if err != nil {
+		return "", err
+	}
+	return template.Render(vars, time.Time{})
+}
+
+func TestRunawayTemplatesStop(t *testing.T) {
+	const (
+		work    = "too much work"
+		large   = "larger than"
+		deep    = "more than 100 deep"
+		cycle   = "{% set ns = namespace(a=1) %}{% set ns.a = ns %}"
+		million = "{% set s = 'a' * 1000000 %}"
+	)
+	doubled := "{% set l = ['a' * 1000] %}" + strings.Repeat("{% set l = [l, l] %}", 60)
+	forever := func(body string) string {
+		return "{% set n = range(9999) %}{% for i in n %}{% for j in n %}" + body + "{% endfor %}{% endfor %}"
+	}
+	for name, c := range map[string]struct{ source, want string }{
+		"empty loops":       {forever(""), work},
+		"busy loops":        {forever("{% if 1 + 1 == 3 or i is string %}{% endif %}"), work},
+		"searches":          {million + forever("{% if 'b' in s %}{% endif %}"), work},
+		"output":            {forever(strings.Repeat("text ", 1000)), "prints more than"},
+		"recursion":         {"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", deep},
+		"default recursion": {"{% macro f(a=f()) %}{% endmacro %}{{ f() }}", deep},
+		"member recursion":  {"{% macro f(d) %}{{ d.f(d) }}{% endmacro %}{{ f({'f': f}) }}", deep},
+		"branching":         {"{% macro f(n) %}{{ f(n-1) ~ f(n-1) if n }}{% endmacro %}{{ f(60) }}", work},
+		"range":             {"{{ range(10 ** 15) }}", "more than 100000"},
+		"range in place":    {"{{ range(0, 1, 0) }}", "more than 100000"},
+		"repeat":            {"{{ 'a' * 10 ** 15 }}", large},
+		"list repeat":       {"{{ [] * 10 ** 15 }}", large},
+		"doubled text":      {million + strings.Repeat("{% set s = s ~ s %}", 60), large},
+		"doubled block":     {million + strings.Repeat("{% set s %}{{ s }}{{ s }}{% endset %}", 60), "prints more than"},
+		"replace":           {million + "{{ s.replace('a', s) }}", large},
+		"indent":            {"{{ [1]|tojson(indent=10 ** 15) }}", large},
+		"shared, printed":   {doubled + "{{ l }}", large},
+		"shared, compared":  {doubled + "{{ l == l }}", work},
+		"cycle, printed":    {cycle + "{{ ns|tojson }}", deep},
+		"cycle, compared":   {cycle + "{{ ns in [ns] }}", deep},
+		"overflow":          {"{{ 10 ** 19 }}", "64 bits"},
+		"nested blocks":     {strings.Repeat("{% if 1 %}", 1000), deep},
+		"nested brackets":   {"{{ " + strings.Repeat("(", 100_000), "more than 2000 parts"},
+		"long source":       {strings.Repeat("a", maxSourceBytes+1), "the limit is"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			_, err := run(c.source, nil)
+			assert.ErrorContains(t, err, c.want)
+		})
+	}
+}
+
+func TestLimitsGrowWithTheInput(t *testing.T) {
+	text := strings.Repeat("a", 2*baseText)
+	got, err := run("{{ '' + text|trim }}", map[string]jinja.Value{"text": jinja.NewString(text)})
+	require.NoError(t, err)
+	assert.Equal(t, len(text), len(got))
+}
+
+func TestHooksAreOutOfReach(t *testing.T) {
+	got, err := run("{% set __print = 1 %}{{ __print }}{{ __step }}{{ __filter_join }}", map[string]jinja.Value{"__step": jinja.NewInt(2)})
+	require.NoError(t, err)
+	assert.Equal(t, "12", got)
+}
