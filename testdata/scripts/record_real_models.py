@@ -1,7 +1,7 @@
 """Records what transformers computes from published models, at pinned commits."""
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from model_reference import TESTDATA, record_case, write
 from tiny_tokenizer import PASSAGE
@@ -18,7 +18,8 @@ def main() -> None:
     for name, ref in MODELS.items():
         repository, revision = ref.split("@")
         model = AutoModelForCausalLM.from_pretrained(repository, revision=revision, dtype=torch.float32)
-        tokenizer = AutoTokenizer.from_pretrained(repository, revision=revision)
+        # AutoTokenizer would rebuild SmolLM2's as GPT-2's, without the splitting of digits in tokenizer.json.
+        tokenizer = PreTrainedTokenizerFast.from_pretrained(repository, revision=revision)
         cases = [
             record_case(model, tokenizer, PROMPT, 24),
             record_case(model, tokenizer, "Once upon a time, there", 8),
