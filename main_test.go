@@ -120,7 +120,7 @@ func TestAFullDeviceFailsWithOneLine(t *testing.T) {
 	defer full.Close()
 	for _, args := range []string{
 		"generate -n 2 Hi", "generate-async -n 2 Hi", "generate-async -n 2 --format jsonl Hi", "generate -n 2 --format csv Hi",
-		"generate -n 2 -o /dev/full Hi", "generate --dry-run Hi", "tokenize Hi", "info", "--version", "completion bash",
+		"generate -n 2 -o /dev/full Hi", "generate --dry-run Hi", "tokenize Hi", "info", "--version", "completion bash", "--help",
 	} {
 		p := verbatim(t, strings.Fields(args)...)
 		p.Stdout = full

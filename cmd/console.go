@@ -22,30 +22,19 @@ type console struct {
 
 	mu      sync.Mutex
 	showing bool // a status line without its newline is on stderr
-	said    map[string]bool
 }
 
 func newConsole(stdin io.Reader, stdout, stderr io.Writer) *console {
 	return &console{
-		stdin: stdin, stdout: stdout, stderr: stderr, said: map[string]bool{},
+		stdin: stdin, stdout: stdout, stderr: stderr,
 		onTerminal: isTerminal(stdout), sharesScreen: isTerminal(stderr) && !isRegularFile(stdout),
 	}
 }
 
-// maxNotes keeps a large batch from burying its log, and the memory of what was said small.
-const maxNotes = 20
-
-// note says something once, unless --quiet is set.
+// note says something, unless --quiet is set.
 func (c *console) note(format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	c.mu.Lock()
-	fresh := !c.quiet && !c.said[text] && len(c.said) < maxNotes
-	if fresh {
-		c.said[text] = true
-	}
-	c.mu.Unlock()
-	if fresh {
-		c.say("note: %s", text)
+	if !c.quiet {
+		c.say("note: "+format, args...)
 	}
 }
 

@@ -22,8 +22,8 @@ func TestControlCharactersAreSpelledOut(t *testing.T) {
 	assert.Equal(t, "\u009b\x7f", decoded, "JSON on a terminal keeps its meaning")
 }
 
-func token(id int, text string, probability float64, top ...generate.Token) generate.Token {
-	return generate.Token{ID: id, Bytes: []byte(text), Logprob: float32(math.Log(probability)), Top: top}
+func token(id int, text string, probability float64) generate.Token {
+	return generate.Token{ID: id, Bytes: []byte(text), Logprob: float32(math.Log(probability))}
 }
 
 func TestHeldBackTextGetsItsOwnTokensColor(t *testing.T) {

@@ -3,6 +3,7 @@ package cmd
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"sync"
 	"time"
@@ -99,7 +100,12 @@ func (g *generateCommand) run(ctx context.Context, args []string) (err error) {
 	defer in.close()
 	plan := &job.Plan{
 		Records: in.next, Params: params, Template: in.template, Shard: g.shard,
-		Note: func(text string) { g.con.note("%s", text) },
+		Note: func(text string, index int) {
+			if !in.isSingle() {
+				text += fmt.Sprintf(" (first at record %d)", index)
+			}
+			g.con.note("%s", text)
+		},
 	}
 	if g.dryRun {
 		return g.checkRecords(ctx, in, plan)

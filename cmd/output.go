@@ -26,6 +26,7 @@ type output struct {
 	// done and failed mirror the tally, for the progress line.
 	done, failed atomic.Int64
 	cut          int // results that ended at the limit on new tokens
+	filled       int // results that ended at the end of the context
 }
 
 // chooseEncoding starts to hash the model, unless the output is text, which has no use for the hash.
@@ -138,10 +139,11 @@ func (o *output) record(outcome job.Outcome) {
 	switch made := outcome.Result; {
 	case outcome.Err != nil:
 		o.failures.add(outcome)
-	case made.ContextFull && o.in.isSingle():
-		o.con.note("the context filled after %s, with %d of prompt; shorten the prompt for more", count(len(made.Tokens), "new token"), len(made.PromptTokenIDs))
 	case made.ContextFull:
-		o.con.note("the context filled before some outputs ended; shorten their prompts for more")
+		if o.filled++; o.filled == 1 {
+			o.con.note("the context filled after %s, as the prompt of %s has %d; shorten it for more",
+				count(len(made.Tokens), "new token"), recordName(outcome.Index, outcome.ID), len(made.PromptTokenIDs))
+		}
 	case made.FinishReason == generate.FinishLength && len(made.Tokens) > 0:
 		o.cut++
 	}
@@ -161,6 +163,9 @@ func (o *output) end() error {
 			what = fmt.Sprintf("%d of %d outputs were", o.cut, o.tally.Lines)
 		}
 		o.con.note("%s cut at the limit on new tokens; raise it with -n (--max-new-tokens)", what)
+	}
+	if o.filled > 1 {
+		o.con.note("the context filled in %d of %d outputs", o.filled, o.tally.Lines)
 	}
 	if o.tally.Lines == 0 && o.shard.Count == 0 {
 		o.con.note("%s has no records to run", inputName(o.input.file))

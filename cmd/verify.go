@@ -51,12 +51,9 @@ func (v *verifyCommand) run(ctx context.Context, paths []string) error {
 		return err
 	}
 	verifier := &verify.Verifier{Load: v.load, Streams: v.engine.streams()}
-	for _, path := range paths {
-		if err := v.verifyFile(ctx, verifier, path); err != nil {
-			return err
-		}
+	if err := v.verifyFiles(ctx, verifier, paths); err != nil {
+		return err
 	}
-	verifier.Close()
 	if verifier.Failures > 0 {
 		v.con.note("passed over %s, which cannot be replayed", count(verifier.Failures, "error record"))
 	}
@@ -74,6 +71,23 @@ func (v *verifyCommand) run(ctx context.Context, paths []string) error {
 		return fmt.Errorf("%s has no result to check; results are written by generate --format jsonl", inputName(strings.Join(paths, ", ")))
 	}
 	return v.con.print(total + " verified\n")
+}
+
+func (v *verifyCommand) verifyFiles(ctx context.Context, verifier *verify.Verifier, paths []string) error {
+	if isTerminal(v.con.stderr) && !v.con.quiet {
+		defer every(redrawEvery, func() {
+			if replayed := verifier.Replayed.Load(); replayed > 0 { // until then, a download may be showing
+				v.con.status(count(int(replayed), "result") + " replayed")
+			}
+		})()
+	}
+	for _, path := range paths {
+		if err := v.verifyFile(ctx, verifier, path); err != nil {
+			return err
+		}
+	}
+	verifier.Close()
+	return nil
 }
 
 func (v *verifyCommand) verifyFile(ctx context.Context, verifier *verify.Verifier, path string) error {

@@ -69,13 +69,13 @@ func resolveBytes(request generate.Request) (resolved generate.Resolved, err err
 func planFor(t *testing.T, jsonl string, params Params) *Plan {
 	reader, err := record.NewReader(strings.NewReader(jsonl), record.Options{Name: "in", Format: record.JSONL})
 	require.NoError(t, err)
-	return &Plan{Records: reader.Next, Params: params, Resolve: resolveBytes, Note: func(string) {}}
+	return &Plan{Records: reader.Next, Params: params, Resolve: resolveBytes, Note: func(string, int) {}}
 }
 
 // numbered plans the prompts "0", "1" and so on, and calls read before each.
 func numbered(records int, read func(index int)) *Plan {
 	next := 0
-	return &Plan{Resolve: resolveBytes, Note: func(string) {}, Records: func() (record.Record, error) {
+	return &Plan{Resolve: resolveBytes, Note: func(string, int) {}, Records: func() (record.Record, error) {
 		if next == records {
 			return record.Record{}, io.EOF
 		}

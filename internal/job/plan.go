@@ -2,7 +2,6 @@ package job
 
 import (
 	"crypto/sha256"
-	"fmt"
 
 	"github.com/verbatim/verbatim/generate"
 	"github.com/verbatim/verbatim/internal/chat"
@@ -22,14 +21,14 @@ type Plan struct {
 	Shard    Shard
 	// Resolve checks a request against the model.
 	Resolve func(generate.Request) (generate.Resolved, error)
-	// Note hears of what may be a mistake. It may be told the same thing again.
-	Note func(string)
+	// Note hears of what may be a mistake, once, with the first record that shows it.
+	Note func(text string, index int)
 
-	last        Task
-	records     int
-	input       [sha256.Size]byte // chains every record's hash, in a sharded run
-	repeats     repeats
-	notedAField bool
+	last    Task
+	records int
+	input   [sha256.Size]byte // chains every record's hash, in a sharded run
+	repeats repeats
+	noted   map[string]bool
 }
 
 // Entry is a record that is ready to run, or that cannot run.
@@ -126,21 +125,6 @@ func checkPrecision(own, run result.Precision) error {
 		return &sampling.Error{Field: "kv_type", Problem: problem}
 	}
 	return nil
-}
-
-func (p *Plan) takeNotes(entry *Entry) {
-	for _, note := range entry.Resolved.Notes {
-		p.Note(note)
-	}
-	if options := entry.Resolved.Sampling; !options.Greedy() && p.repeats.seen(*options.Seed, entry.Resolved.PromptTokenIDs) {
-		p.Note("repeated prompts sample alike; for different results use --samples, or give each record a seed in its params")
-	}
-	for _, field := range entry.MetaKeys {
-		if name, isSetting := settingName(field); isSetting && !p.notedAField {
-			p.notedAField = true
-			p.Note(fmt.Sprintf(`the field %q is kept as data; to use it as a setting, write "params": {%q: ...}`, field, name))
-		}
-	}
 }
 
 // adoptSeed replaces a drawn seed with the one that an earlier run drew for this task.

@@ -61,7 +61,7 @@ func TestARecordsParamsReachNoOtherRecord(t *testing.T) {
 func TestNearest(t *testing.T) {
 	known := []string{"temperature", "top-k", "top-p", "max-new-tokens", "seed", "stop"}
 	for typed, want := range map[string]string{
-		"temp": "temperature", "tempreature": "temperature", "topp": "top-p", "max-new-token": "max-new-tokens",
+		"temp": "temperature", "temperatrue": "temperature", "topp": "top-p", "max-new-token": "max-new-tokens",
 		"SEED": "seed", "verbose": "", "x": "",
 	} {
 		assert.Equal(t, want, Nearest(typed, known), typed)

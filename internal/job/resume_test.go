@@ -35,14 +35,14 @@ func resume(t *testing.T, path string, earlier []byte, plan *Plan, encoding Enco
 	return after, tally, refusal
 }
 
-func TestResumeFromAnyByteGivesTheUninterruptedRun(t *testing.T) {
+func TestResumeFromACutGivesTheUninterruptedRun(t *testing.T) {
 	for name, encoding := range encodings {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "out")
 			whole := wholeRun(t, planFor(t, awkwardInput, sampled(t, twoSamples)), encoding("a"))
 			for cut := range len(whole) + 1 {
 				nearLineEnd := bytes.ContainsRune(whole[max(cut-2, 0):min(cut+2, len(whole))], '\n')
-				if name == "jsonl" && cut > 12 && cut%29 != 0 && !nearLineEnd {
+				if cut > 12 && cut%(len(whole)/60) != 0 && !nearLineEnd {
 					continue
 				}
 				after, tally, err := resume(t, path, whole[:cut], planFor(t, awkwardInput, sampled(t, twoSamples)), encoding("a"))

@@ -66,7 +66,7 @@ func Parse(text []byte) (Line, error) {
 	case errors.As(err, &syntax):
 		return Line{}, fmt.Errorf("not a line that --format jsonl writes: %w", err)
 	case err != nil || head.Type == "" || head.Index < 0:
-		return Line{}, errors.New(`not a line that --format jsonl writes: it needs a "type" and an "index"`)
+		return Line{}, errors.New(`not a line that --format jsonl writes: it needs a "type", and an "index" that is a whole number`)
 	}
 	return Line{Type: head.Type, Index: head.Index, JSON: text}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -57,6 +58,8 @@ type Verifier struct {
 	Streams int
 	// Failures counts the error records that were passed over.
 	Failures int
+	// Replayed counts results as they finish, which may be long before they are reported.
+	Replayed atomic.Int64
 
 	loaded    *Model
 	loadedFor setup
@@ -219,6 +222,7 @@ func (v *Verifier) replayGroup(ctx context.Context, group []*replay) error {
 	for _, replay := range group {
 		streams.Go(func() error {
 			detail, err := v.loaded.compare(ctx, &replay.recorded)
+			v.Replayed.Add(1)
 			if err == nil && detail == "" {
 				replay.decide(Same, "")
 			} else if err == nil {
