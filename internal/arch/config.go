@@ -180,8 +180,8 @@ func (c *config) optionalCount(name string, limit int) int {
 
 func (c *config) size(name string, fallback int) int { return c.count(name, fallback, maxSize) }
 
-// require refuses a field that is set to anything but the one value that we implement.
-func require[T comparable](c *config, name string, implemented T) {
+// insist refuses a field that is set to anything but the one value that we implement.
+func insist[T comparable](c *config, name string, implemented T) {
 	if value := field(c, name, implemented); value != implemented {
 		c.fail(name, "is %.40s, and only %v is supported", show(value), implemented)
 	}

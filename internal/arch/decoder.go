@@ -20,7 +20,7 @@ type decoder struct {
 
 func (c *config) decoder(d defaults) *decoder {
 	c = c.orDefaults(d)
-	require(c, "is_causal", true)
+	insist(c, "is_causal", true)
 	s := &Spec{Vocab: c.size("vocab_size", 0), Context: c.size("max_position_embeddings", 0), Width: c.size("hidden_size", 0)}
 	s.Prefixes = []string{"model.", "model.language_model.", "language_model.model.", "language_model.", ""}
 	s.Embedding = Linear{Name: c.tensor("embed_tokens", "token_embd"), Rows: s.Vocab, Columns: s.Width}
@@ -46,7 +46,7 @@ func (d *decoder) headSize() int {
 // rotateWholeHeads sets the rotation of every layer.
 func (d *decoder) rotateWholeHeads(neighbours bool) {
 	fields := d.ropeFields()
-	require(fields, "partial_rotary_factor", 1.0)
+	insist(fields, "partial_rotary_factor", 1.0)
 	d.rotation = fields.rope(d.headSize(), d.spec.Context)
 	d.rotation.Neighbours = neighbours
 }

@@ -22,6 +22,7 @@ func ernieMoE(c *config) *Spec {
 		"hidden_size": 2560, "intermediate_size": 12288, "num_hidden_layers": 28, "num_attention_heads": 20, "num_key_value_heads": 4,
 		"moe_intermediate_size": 1536, "moe_num_experts": 64, "moe_k": 6, "moe_num_shared_experts": 2, "moe_layer_start_index": 1,
 	}))
+	insist(d.config, "use_bias", false) // which here gives the head a bias too
 	first, last := d.optionalCount("moe_layer_start_index", maxSize), field(d.config, "moe_layer_end_index", -1.0)
 	return d.stack(func(b block) Layer {
 		if b.index < first || last != -1 && float64(b.index) > last || !b.endsPeriod("moe_layer_interval", 1) {
@@ -36,7 +37,7 @@ func ernieMoE(c *config) *Spec {
 			shared = b.optionalCount("shared_expert_intermediate_size", maxSize)
 		}
 		if shared > 0 {
-			e.Shared = b.gated("mlp.shared_experts.%s_proj", "ffn_%s_shexp", shared, b.mlpBias)
+			e.Shared = b.gated("mlp.shared_experts.%s_proj", "ffn_%s_shexp", shared, Absent)
 		}
 		return b.around(b.attention(), MLP{}, e)
 	})

@@ -6,12 +6,12 @@ func gemma3(c *config) *Spec {
 	d := gemmaDecoder(c.orDefaults(defaults{
 		"vocab_size": 262208, "num_hidden_layers": 26, "sliding_window": 4096, "query_pre_attn_scalar": 256,
 	}))
-	require(d.config, "use_bidirectional_attention", false)
+	insist(d.config, "use_bidirectional_attention", false)
 	d.plusOne = true
 
 	size, context := d.headSize(), d.spec.Context
 	global := d.orDefaults(defaults{"rope_theta": 1e6}).with(d.ropeOf(full)).with(d.section("rope_scaling").values)
-	require(global, "partial_rotary_factor", 1.0)
+	insist(global, "partial_rotary_factor", 1.0)
 	ropes := map[bool]*Rope{false: global.rope(size, context), true: d.localRope(size)}
 
 	// GGUF has no key for this. Only the largest model's differs from its head size.
@@ -55,7 +55,7 @@ func (d *decoder) localRope(headSize int) *Rope {
 		d.key("rope_theta"): d.positive("rope_local_base_freq", 10000), "rope.dimension_count": d.value("rope.dimension_count_swa"),
 	}}
 	fields = fields.with(d.ropeOf(sliding))
-	require(fields, "partial_rotary_factor", 1.0)
+	insist(fields, "partial_rotary_factor", 1.0)
 	r := fields.rope(headSize, d.spec.Context)
 	r.Divisors = ""
 	return r

@@ -15,8 +15,8 @@ func gemma4(c *config) *Spec {
 			full: map[string]any{"rope_type": "proportional", "partial_rotary_factor": 0.25, "rope_theta": 1e6},
 		},
 	}))
-	require(d.config, "enable_moe_block", false)
-	require(d.config, "use_bidirectional_attention", "vision") // which leaves text causal
+	insist(d.config, "enable_moe_block", false)
+	insist(d.config, "use_bidirectional_attention", "vision") // which leaves text causal
 	gemma4Inputs(d)
 	overrides := gemma4Overrides(d)
 
@@ -138,7 +138,7 @@ func gemma4Rope(d *decoder, slides bool, headSize int) *Rope {
 	}
 	fields := d.with(d.ropeOf(full))
 	if fields.ropeType() != "proportional" {
-		require(fields, "partial_rotary_factor", 1.0)
+		insist(fields, "partial_rotary_factor", 1.0)
 		return fields.rope(headSize, d.spec.Context) // in GGUF, huge divisors stop the pairs that do not rotate
 	}
 	r := fields.plainRope(headSize)

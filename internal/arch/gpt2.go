@@ -1,9 +1,9 @@
 package arch
 
 func gpt2(c *config) *Spec {
-	require(c, "scale_attn_weights", true)
-	require(c, "scale_attn_by_inverse_layer_idx", false)
-	require(c, "add_cross_attention", false)
+	insist(c, "scale_attn_weights", true)
+	insist(c, "scale_attn_by_inverse_layer_idx", false)
+	insist(c, "add_cross_attention", false)
 	width, heads := c.size("n_embd", 768), c.size("n_head", 12)
 	if width%heads != 0 {
 		c.fail("n_head", "(%d) does not divide its width of %d", heads, width)

@@ -24,7 +24,7 @@ func lfm2MoE(c *config) *Spec {
 		"hidden_size": 2048, "intermediate_size": 7168,
 		"moe_intermediate_size": 1792, "num_dense_layers": 2, "num_experts": 32, "num_experts_per_tok": 4,
 	}))
-	require(d.config, "expert_gating_func", 2.0) // GGUF's number for sigmoids
+	insist(d.config, "expert_gating_func", 2.0) // GGUF's number for sigmoids
 	return d.stack(func(b block) Layer {
 		l := lfm2Layer(b)
 		if b.index < b.optionalCount("num_dense_layers", maxSize) {
@@ -48,7 +48,7 @@ func lfm2Decoder(c *config) *decoder {
 		"vocab_size": 65536, "num_hidden_layers": 32, "num_attention_heads": 32, "num_key_value_heads": 8, "conv_L_cache": 3,
 		"max_position_embeddings": 128000, "norm_eps": 1e-5, "rope_theta": 1e6, "tie_word_embeddings": true,
 	})
-	require(d.config, "hidden_act", "silu")
+	insist(d.config, "hidden_act", "silu")
 	d.epsilonField, d.spec.FinalNorm.Name = "norm_eps", d.tensor("embedding_norm", "token_embd_norm")
 	d.rotateWholeHeads(false)
 	return d

@@ -7,7 +7,7 @@ func llama(c *config) *Spec {
 		"vocab_size": 32000, "hidden_size": 4096, "intermediate_size": 11008, "num_hidden_layers": 32,
 		"num_attention_heads": 32, "max_position_embeddings": 2048, "rms_norm_eps": 1e-6,
 	})
-	require(d.config, "num_local_experts", 0.0)
+	insist(d.config, "num_local_experts", 0.0)
 	d.readAttentionBias("attention_bias")
 	d.mlpBias = d.bias("mlp_bias")
 	d.rotateWholeHeads(d.isGGUF())
@@ -43,7 +43,7 @@ func granite(c *config) *Spec {
 		"vocab_size": 32000, "hidden_size": 4096, "intermediate_size": 11008, "num_hidden_layers": 32,
 		"num_attention_heads": 32, "max_position_embeddings": 2048, "rms_norm_eps": 1e-6, "attention_multiplier": 1,
 	})
-	require(d.config, "rope.scaling.finetuned", true) // false is how GGUF says that nothing rotates
+	insist(d.config, "rope.scaling.finetuned", true) // false is how GGUF says that nothing rotates
 	d.readAttentionBias("attention_bias")
 	d.mlpBias = d.bias("mlp_bias")
 	d.rotateWholeHeads(d.isGGUF())

@@ -30,8 +30,8 @@ func (c *config) bias(name string) Presence {
 // head describes the output matrix. As in transformers, one that is stored is used even if it is called tied.
 func (c *config) head(embedding Linear, tiedByDefault bool) Linear {
 	head := Linear{Name: c.tensor("lm_head", "output"), Rows: embedding.Rows, Columns: embedding.Columns}
-	head.Optional = c.isGGUF() || c.flag(c.either("tie_embedding", "tie_word_embeddings"), tiedByDefault)
 	nested := head
 	nested.Name = "language_model.lm_head"
+	head.Optional = c.isGGUF() || c.flag(c.either("tie_embedding", "tie_word_embeddings"), tiedByDefault)
 	return head.or(nested)
 }

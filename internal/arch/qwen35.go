@@ -29,7 +29,7 @@ func qwen35Decoder(c *config) *decoder {
 		"linear_conv_kernel_dim": 4, "linear_key_head_dim": 128, "linear_value_head_dim": 128,
 		"linear_num_key_heads": 16, "linear_num_value_heads": 32,
 	})
-	require(d.config, "hidden_act", "silu")
+	insist(d.config, "hidden_act", "silu")
 	d.plusOne = true
 	d.readAttentionBias("attention_bias")
 	// Its three kinds of position, for time, height and width, are equal in text.

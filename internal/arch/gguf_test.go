@@ -1,0 +1,96 @@
+package arch
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/verbatim/verbatim/internal/weights"
+)
+
+// metadata has the keys that a family requires, and then some changes.
+func metadata(family string, changes map[string]any) weights.Metadata {
+	keys := map[string]any{
+		"vocab_size": 100, "context_length": 4096, "embedding_length": 64, "feed_forward_length": 96, "block_count": 4,
+		"attention.head_count": 4, "attention.layer_norm_rms_epsilon": 1e-6, "attention.key_length_swa": 8, "shortconv.l_cache": 3,
+		"ssm.conv_kernel": 4, "ssm.state_size": 8, "ssm.group_count": 2, "ssm.time_step_rank": 4, "ssm.inner_size": 32,
+		"expert_feed_forward_length": 32, "expert_shared_feed_forward_length": 32, "expert_used_count": 2,
+	}
+	switch family {
+	case "gemma4":
+		keys["attention.sliding_window"] = 16
+	case "qwen3moe", "qwen35moe", "ernie4_5-moe", "lfm2moe":
+		keys["expert_count"] = 4
+	}
+	maps.Copy(keys, changes)
+	meta := weights.Metadata{"general.architecture": family}
+	for key, value := range keys {
+		meta[family+"."+key] = value
+	}
+	return meta
+}
+
+func TestGGUFKeysThatWeDoNotImplementAreRefusedByName(t *testing.T) {
+	for _, c := range []struct {
+		family, key string
+		value       any
+	}{
+		{"llama", "expert_count", 8},
+		{"llama", "attention.causal", false},
+		{"llama", "attention.sliding_window", 128},
+		{"llama", "rope.scale_linear", 4.0},
+		{"llama", "rope.scaling.type", "longrope"},
+		{"llama", "rope.dimension_count", 32},
+		{"llama", "attention.head_count_kv", []int{4, 4}},
+		{"qwen3", "final_logit_softcapping", 30.0},
+		{"qwen3", "pooling_type", 3},
+		{"granite", "rope.scaling.finetuned", false},
+		{"granite", "expert_count", 32},
+		{"gemma4", "expert_count", 128},
+		{"qwen3moe", "expert_gating_func", 2},
+		{"qwen35", "nextn_predict_layers", 4},
+		{"lfm2moe", "expert_gating_func", 1},
+	} {
+		_, err := FromGGUF(metadata(c.family, map[string]any{c.key: c.value}))
+		assert.ErrorContains(t, err, "the model's "+c.family+"."+c.key+" ")
+	}
+	_, err := FromGGUF(metadata("mamba", nil))
+	require.ErrorContains(t, err, `"mamba" is not supported`)
+	rotated := metadata("qwen3", nil)
+	rotated["prism.hadamard.version"] = 1
+	_, err = FromGGUF(rotated)
+	require.ErrorContains(t, err, "prism.hadamard")
+}
+
+func TestNeutralAndUnknownGGUFKeysAreAccepted(t *testing.T) {
+	_, err := FromGGUF(metadata("granite", map[string]any{"expert_count": 0, "expert_group_count": 1, "rope.scale_linear": 1.0, "note": "x"}))
+	require.NoError(t, err)
+}
+
+func TestLayersThatOnlyDraftTokensAreLeftOut(t *testing.T) {
+	spec, err := FromGGUF(metadata("qwen35", map[string]any{
+		"nextn_predict_layers": 1, "attention.recurrent_layers": []bool{true, false, true, false},
+	}))
+	require.NoError(t, err)
+	assert.Len(t, spec.Layers, 3)
+	assert.Equal(t, []string{"blk.3."}, spec.Idle)
+}
+
+func TestNoValueOfAnyGGUFKeyPanicsOrGivesAnUnsoundModel(t *testing.T) {
+	values := []any{0, -1, 3, maxSize, 1 << 62, 0.5, true, "\x1b[2J\n", []int{}, []int{0, 0, 0, 0}, []bool{true, true, true, true}, []string{"x"}, []float32{1}}
+	for _, family := range slices.Sorted(maps.Keys(byArchitecture)) {
+		c := ggufConfig(family, metadata(family, nil))
+		byArchitecture.describe(c, family)
+		require.NoError(t, c.err, family)
+		for _, key := range slices.Sorted(maps.Keys(c.read)) {
+			for _, value := range values {
+				spec, err := FromGGUF(metadata(family, map[string]any{key: value}))
+				requireSound(t, spec, err, fmt.Sprintln(family, key, value))
+			}
+		}
+	}
+}
