@@ -1,4 +1,4 @@
-"""The tiny fixtures. A new family is one entry in MODELS, and one in GGUF_FILES for its twin."""
+"""The tiny fixtures of Llama and GPT-2, which cover file formats and weight types."""
 
 from dataclasses import dataclass, field
 from typing import Any
