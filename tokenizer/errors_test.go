@@ -54,6 +54,8 @@ func TestParseRefusesByName(t *testing.T) {
 		`it uses \w`:                      split(`\w+`),
 		"it uses (?=":                     split(`a(?=b)`),
 		`it uses (?!\S)`:                  split(`\s(?!\S)a`),
+		"it uses {,":                      split(`a{,2}`),
+		"it uses []":                      split(`[]a]`),
 		"it uses $":                       split(`\s+$`),
 		"it uses &&":                      split(`[a&&b]`),
 		"nested repetition":               split(`a++`),

@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 )
 
-// Limits on a split pattern. The largest real ones have under 400 bytes and 150 instructions.
+// Limits on a split pattern. The longest in families.go has about 300 bytes.
 const (
 	maxPatternBytes        = 2048
 	maxPatternInstructions = 1000
@@ -76,7 +76,7 @@ func compilePattern(pattern string) (finder, error) {
 }
 
 // patternItem matches the next item of a pattern.
-var patternItem = regexp.MustCompile(`^(?s:\\p\{\w*\}|\\.|\(\?!\\S\)|\(\?(?:i?:|.)|\[\^?|&&|.)`)
+var patternItem = regexp.MustCompile(`^(?s:\\p\{\w*\}|\\.|\(\?!\\S\)|\(\?(?:i?:|[!-~]?)|\[\^?\]?|\{,|&&|.)`)
 
 // translatePattern spells out classes from this package's tables. It turns the one lookahead that
 // real patterns use, a closing (?!\S), into an empty group that marks where the match ends.
@@ -100,8 +100,8 @@ func translatePattern(pattern string) (*regexp.Regexp, error) {
 		case item == `\S` && !inClass:
 			item = "[^" + spell(spaces) + "]"
 		case item[0] == '\\' && len(item) > 1 && isAlphanumeric(item[1]) && !strings.Contains("rntfv", item[1:]),
-			inClass && (item[0] == '[' || item == "&&"):
-			return nil, fmt.Errorf("it uses %s", strings.TrimSpace(item))
+			inClass && (item[0] == '[' || item == "&&"), item == "[]", item == "[^]", item == "{," && !inClass:
+			return nil, fmt.Errorf("it uses %s", item)
 		case inClass || item[0] == '[':
 			inClass = item != "]"
 		case item == `(?!\S)` && depth == 0 && (rest == "" || rest[0] == '|'):
@@ -114,7 +114,7 @@ func translatePattern(pattern string) (*regexp.Regexp, error) {
 		case item == ")":
 			depth--
 		case item[0] == '(' || item == "^" || item == "$":
-			return nil, fmt.Errorf("it uses %s", strings.TrimSpace(item))
+			return nil, fmt.Errorf("it uses %s", item)
 		}
 		out.WriteString(item)
 	}

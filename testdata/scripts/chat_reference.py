@@ -14,6 +14,7 @@ from typing import Any
 from unittest import mock
 
 from huggingface_hub import hf_hub_download
+from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerFast
 
 Json = dict[str, Any]
@@ -61,7 +62,7 @@ def apply(
             **case["vars"],
             **options,
         )
-    except Exception:
+    except (TemplateError, TypeError, ValueError, ArithmeticError, SyntaxError):
         return None
     return result
 

@@ -136,7 +136,7 @@ def sentence_piece_variants(base: Json) -> dict[str, Json]:
         "gemma": {"normalizer": mark} | steps(split(" ", "MergedWithPrevious", kind="String")),
         "llama 2": legacy | stripping,
         "mistral": metaspace("first", False) | stripping,
-        "split metaspace": metaspace("always", True),
+        "split metaspace": metaspace("always", True) | {"decoder": {"type": "Metaspace", "replacement": "▁"}},
         "fused unknown": metaspace("never", False) | {"model": {"byte_fallback": False}},
         "separate unknown": metaspace("never", False) | {"model": {"byte_fallback": False, "fuse_unk": False}},
         "marked added tokens": legacy | flagged_tokens(base),

@@ -38,6 +38,7 @@ type lexer struct {
 	source string
 	at     int
 	line   int // where the tag being read starts
+	tokens int // read so far
 	passed int // the lines before this offset are counted
 }
 
@@ -139,6 +140,9 @@ func (l *lexer) tagTokens(kind byte) (tokens []token) {
 }
 
 func (l *lexer) token(rest string) token {
+	if l.tokens++; l.tokens > maxTokens {
+		fail("its tags have more than %d parts in all", maxTokens)
+	}
 	groups := tagToken.FindStringSubmatch(rest)
 	if groups == nil {
 		fail("unexpected text at %.20q", rest)

@@ -54,6 +54,7 @@ func TestRunawayTemplatesStop(t *testing.T) {
 		"overflow":          {"{{ 10 ** 19 }}", "64 bits"},
 		"nested blocks":     {strings.Repeat("{% if 1 %}", 1000), deep},
 		"nested brackets":   {"{{ " + strings.Repeat("(", 100_000), "more than 2000 parts"},
+		"many tags":         {strings.Repeat("{{1}}", maxTokens+1), "parts in all"},
 		"long source":       {strings.Repeat("a", maxSourceBytes+1), "the limit is"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -147,8 +147,9 @@ func (t *translator) forBlock() {
 	// In the library a variable set in one pass of a loop lives on in the next. Jinja2 starts afresh.
 	var saves, resets []string
 	for _, name := range slices.Sorted(maps.Keys(t.assigned)) {
-		saves = append(saves, statementTag("set %ssaved_%s = %[2]s", reserved, name))
-		resets = append(resets, statementTag("set %s = %ssaved_%[1]s", name, reserved))
+		saved := fmt.Sprintf("%ssaved%d_%s", reserved, t.depth, name)
+		saves = append(saves, statementTag("set %s = %s", saved, name))
+		resets = append(resets, statementTag("set %s = %s", name, saved))
 	}
 	for _, name := range names {
 		resets = append(resets, statementTag("set %s = %s", name, targets[name]))

@@ -14,9 +14,10 @@ import (
 	"github.com/ardanlabs/jinja"
 )
 
-// Limits on a template. The largest real ones have about 30 KiB.
+// Limits on a template.
 const (
 	maxSourceBytes = 1 << 20
+	maxTokens      = 100_000
 	maxTagTokens   = 2000
 	maxDepth       = 100 // of blocks, of calls, and of values inside values
 )
