@@ -61,7 +61,7 @@ func (b *benchCommand) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer model.Close()
-	config := b.engine.config(b.precision)
+	config := b.engine.config(b.precision, nil)
 	config.Threads = cmp.Or(config.Threads, pool.DefaultThreads())
 	limits, err := workload.MeasureLimits(config.Threads)
 	if err != nil {

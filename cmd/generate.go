@@ -161,7 +161,7 @@ func (g *generateCommand) generate(ctx context.Context, out *output) (stats gene
 	}
 	// The weights load while the tokenizer does, and while an earlier run's file is checked.
 	load := sync.OnceValues(func() (*generate.Engine, error) {
-		return generate.New(model.Model, g.engine.config(out.plan.Params.Precision))
+		return generate.New(model.Model, g.engine.config(out.plan.Params.Precision, out.plan.Params.MaxSeqLength))
 	})
 	go load() //nolint:errcheck // the next call gets the error
 

@@ -53,22 +53,24 @@ verbatim info --format json model.gguf | jq -r .chat_template`,
 }
 
 type modelDescription struct {
-	Ref                 string       `json:"ref"`
-	Path                string       `json:"path"`
-	SHA256              string       `json:"sha256"`
-	Family              string       `json:"family"`
-	Format              string       `json:"format"`
-	Parameters          int64        `json:"parameters"`
-	FileBytes           int64        `json:"file_bytes"`
-	Layers              int          `json:"layers"`
-	Context             int          `json:"context"`
-	Vocabulary          int          `json:"vocabulary"`
-	WeightTypes         []weightType `json:"weight_types"`
-	ChatTemplate        string       `json:"chat_template"`
-	WeightMemory        int64        `json:"weight_memory_bytes"`
-	CacheMemoryPerToken int64        `json:"cache_bytes_per_token"`
-	ISA                 string       `json:"isa"`
-	Numerics            int          `json:"numerics"`
+	Ref                    string       `json:"ref"`
+	Path                   string       `json:"path"`
+	SHA256                 string       `json:"sha256"`
+	Family                 string       `json:"family"`
+	Format                 string       `json:"format"`
+	Parameters             int64        `json:"parameters"`
+	FileBytes              int64        `json:"file_bytes"`
+	Layers                 int          `json:"layers"`
+	Context                int          `json:"context"`
+	LongContext            int          `json:"long_context,omitempty"`
+	Vocabulary             int          `json:"vocabulary"`
+	WeightTypes            []weightType `json:"weight_types"`
+	ChatTemplate           string       `json:"chat_template"`
+	WeightMemory           int64        `json:"weight_memory_bytes"`
+	CacheMemoryPerToken    int64        `json:"cache_bytes_per_token"`
+	CacheMemoryPerSequence int64        `json:"cache_bytes_per_sequence"`
+	ISA                    string       `json:"isa"`
+	Numerics               int          `json:"numerics"`
 }
 
 type weightType struct {
@@ -83,7 +85,8 @@ func describeModel(model namedModel, isa string) modelDescription {
 		Ref: model.ref, Path: model.path, Family: info.Family, Format: info.Format,
 		Parameters: info.Parameters, FileBytes: info.FileBytes, Layers: info.Layers, Context: info.Context,
 		Vocabulary: info.Vocabulary, ChatTemplate: info.ChatTemplate, WeightMemory: info.WeightMemory,
-		CacheMemoryPerToken: info.CacheMemoryPerToken, ISA: isa, Numerics: kernel.Numerics,
+		CacheMemoryPerToken: info.CacheMemoryPerToken, CacheMemoryPerSequence: info.CacheMemoryPerSequence,
+		LongContext: info.LongContext, ISA: isa, Numerics: kernel.Numerics,
 	}
 	for _, share := range info.WeightTypes {
 		about.WeightTypes = append(about.WeightTypes, weightType(share))
@@ -100,6 +103,13 @@ func (d modelDescription) String() string {
 	if d.ChatTemplate != "" {
 		template = "yes, so a prompt is one user turn unless --raw is given"
 	}
+	context, cache := count(d.Context, "token"), formatSize(d.CacheMemoryPerToken)+" a token"
+	if d.LongContext > 0 {
+		context += fmt.Sprintf(", or up to %d with --max-seq-length", d.LongContext)
+	}
+	if d.CacheMemoryPerSequence > 0 {
+		cache = formatSize(d.CacheMemoryPerSequence) + " a sequence plus " + cache
+	}
 	var text strings.Builder
 	for _, row := range [][2]string{
 		{"model", d.Ref},
@@ -107,11 +117,11 @@ func (d modelDescription) String() string {
 		{"family", fmt.Sprintf("%s, %s", d.Family, count(d.Layers, "layer"))},
 		{"size", fmt.Sprintf("%s parameters, %s of %s", formatCount(d.Parameters), formatSize(d.FileBytes), d.Format)},
 		{"weight types", strings.Join(types, ", ")},
-		{"context", count(d.Context, "token")},
+		{"context", context},
 		{"vocabulary", count(d.Vocabulary, "token")},
 		{"chat template", template},
-		{"memory", fmt.Sprintf("%s of weights, and %s a token (%s for a full context)",
-			formatSize(d.WeightMemory), formatSize(d.CacheMemoryPerToken), formatSize(d.CacheMemoryPerToken*int64(d.Context)))},
+		{"memory", fmt.Sprintf("%s of weights, and %s (%s for a full context)",
+			formatSize(d.WeightMemory), cache, formatSize(d.CacheMemoryPerSequence+d.CacheMemoryPerToken*int64(d.Context)))},
 		{"instruction set", d.ISA},
 		{"numerics", fmt.Sprint(d.Numerics)},
 	} {

@@ -68,8 +68,11 @@ func (e *engineFlags) define(flags *pflag.FlagSet) {
 	flags.Var(parsed(&c.PromptCacheSize, parseSize), "prompt-cache-size", "SIZE: the most that this folder may hold (default "+formatSize(generate.DefaultPromptCacheSize)+")")
 }
 
-func (e *engineFlags) config(precision result.Precision) generate.Config {
+func (e *engineFlags) config(precision result.Precision, maxSeqLength *int) generate.Config {
 	config := e.given
+	if maxSeqLength != nil {
+		config.MaxSeqLength = *maxSeqLength
+	}
 	config.NoPrefixCache, config.Quantize, config.KVType = !e.prefixCache, precision.Quantize, precision.KVType
 	return config
 }
@@ -78,7 +81,7 @@ func (e *engineFlags) check() error {
 	if _, err := kernel.ISA(); err != nil {
 		return exitError{exitUsage, err}
 	}
-	return asFlagError(e.config(result.Precision{}).Check())
+	return asFlagError(e.config(result.Precision{}, nil).Check())
 }
 
 // streams is enough that a prompt is always waiting for the next free place in the batch.

@@ -115,7 +115,7 @@ func (v *verifyCommand) verifyFile(ctx context.Context, verifier *verify.Verifie
 }
 
 // load finds the recorded weights: among the -m values if there are any, else under their recorded name.
-func (v *verifyCommand) load(ctx context.Context, recorded result.Model, precision result.Precision) (*verify.Model, error) {
+func (v *verifyCommand) load(ctx context.Context, recorded result.Model, params result.Params) (*verify.Model, error) {
 	candidates := v.models
 	if len(candidates) == 0 {
 		candidates = []string{recorded.Ref}
@@ -130,7 +130,7 @@ func (v *verifyCommand) load(ctx context.Context, recorded result.Model, precisi
 		}
 		sum, err := model.SHA256()
 		if err == nil && sum == recorded.SHA256 {
-			return v.start(model, precision)
+			return v.start(model, params)
 		}
 		if err := errors.Join(err, model.Close()); err != nil {
 			return nil, err
@@ -141,8 +141,8 @@ func (v *verifyCommand) load(ctx context.Context, recorded result.Model, precisi
 		recorded.Ref, recorded.SHA256, strings.Join(found, ", ")))
 }
 
-func (v *verifyCommand) start(model namedModel, precision result.Precision) (*verify.Model, error) {
-	config := v.engine.config(precision)
+func (v *verifyCommand) start(model namedModel, params result.Params) (*verify.Model, error) {
+	config := v.engine.config(params.Canonical(), params.MaxSeqLength)
 	if err := config.Check(); err != nil {
 		model.Close()
 		return nil, verify.OtherWeights("this build cannot load its weights as recorded: " + err.Error())
@@ -155,7 +155,7 @@ func (v *verifyCommand) start(model namedModel, precision result.Precision) (*ve
 	if err != nil {
 		return nil, err
 	}
-	return &verify.Model{Engine: engine, Resolve: model.resolve, Spell: tokenizer.Bytes, Close: func() {
+	return &verify.Model{Engine: engine, Resolve: model.resolve, Spell: tokenizer.Bytes, OneLength: model.Info().LongContext > 0, Close: func() {
 		engine.Close()
 		model.Close()
 	}}, nil

@@ -12,13 +12,17 @@ const (
 
 const maxThreads = 4096
 
-// Config sets up an Engine. The zero value is ready to use. Only Quantize and
-// KVType can change a bit of any result.
+// Config sets up an Engine. The zero value is ready to use. Only Quantize,
+// KVType and MaxSeqLength can change a bit of any result.
 type Config struct {
 	// Quantize is "q8_0" or "q4_0" to convert float weights as they load.
 	Quantize string
 	// KVType is how keys and values are kept: "f16", the default, or "f32".
 	KVType string
+	// MaxSeqLength is the requests' Settings.MaxSeqLength. It matters only to a model
+	// with LongRoPE, which computes every position differently if this is above its
+	// original context. A request on the other side of that length is then refused.
+	MaxSeqLength int
 
 	// Threads is chosen from the machine if 0.
 	Threads int
@@ -26,7 +30,7 @@ type Config struct {
 	MaxBatchSize int
 	// PrefillChunk is the most prompt tokens that run in one step.
 	PrefillChunk int
-	// CacheMemory limits the bytes of keys and values, which are allocated as they
+	// CacheMemory limits the bytes that sequences keep, which are allocated as they
 	// are needed. If it is 0, a single sequence may go beyond the default.
 	CacheMemory int64
 	// NoPrefixCache has each request compute all of its prompt.

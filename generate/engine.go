@@ -25,9 +25,12 @@ var (
 
 // Engine runs requests on one model. It is safe for concurrent use.
 type Engine struct {
-	model   *checkpoint.Checkpoint
-	awake   chan struct{} // tells an idle loop to look again
-	stopped chan struct{}
+	model     *checkpoint.Checkpoint
+	stretched bool
+	awake     chan struct{} // tells an idle loop to look again
+	stopped   chan struct{}
+
+	vocabulary lazyVocabulary
 
 	mu       sync.Mutex
 	arrivals []*sequence
@@ -82,17 +85,10 @@ func newLoop(model *checkpoint.Checkpoint, cfg Config) (*loop, error) {
 	if err != nil {
 		return nil, err
 	}
-	network, err := nn.Load(model.Spec(), model.Weights(), nn.Config{Threads: cfg.Threads, Quantize: cfg.Quantize, KVType: cfg.KVType})
+	network, cache, err := load(model, cfg)
 	if err != nil {
 		return nil, err
 	}
-	cache := kv.New(kv.Config{
-		PageTokens: nn.PageTokens,
-		PageBytes:  network.PageBytes(),
-		// No machine has more pages than this, and their tokens still fit in an int.
-		MaxPages: int(min(cmp.Or(cfg.CacheMemory, DefaultCacheMemory)/int64(network.PageBytes()), 1<<40)),
-		Share:    !cfg.NoPrefixCache,
-	})
 	store, err := openStore(model, cache, cfg)
 	if err == nil {
 		// A broken tokenizer is the model's fault, so it is not left for each request to find.
@@ -104,7 +100,10 @@ func newLoop(model *checkpoint.Checkpoint, cfg Config) (*loop, error) {
 	}
 	stats := Stats{ISA: isa, Threads: network.Threads(), LoadTime: time.Since(start)}
 	return &loop{
-		engine:    &Engine{model: model, awake: make(chan struct{}, 1), stopped: make(chan struct{}), stats: stats},
+		engine: &Engine{
+			model: model, stretched: stretches(model, cfg.MaxSeqLength),
+			awake: make(chan struct{}, 1), stopped: make(chan struct{}), stats: stats,
+		},
 		network:   network,
 		cache:     cache,
 		elastic:   cfg.CacheMemory == 0,
@@ -112,6 +111,43 @@ func newLoop(model *checkpoint.Checkpoint, cfg Config) (*loop, error) {
 		scheduler: sched.New(cache, cmp.Or(cfg.MaxBatchSize, DefaultMaxBatchSize), cmp.Or(cfg.PrefillChunk, DefaultPrefillChunk)),
 		stats:     stats,
 	}, nil
+}
+
+// load returns a model's network and an empty cache for it.
+func load(model *checkpoint.Checkpoint, cfg Config) (*nn.Model, *kv.Cache, error) {
+	network, err := nn.Load(model.Spec(), model.Weights(), nn.Config{
+		Threads: cfg.Threads, Quantize: cfg.Quantize, KVType: cfg.KVType, Context: cfg.MaxSeqLength,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return network, kv.New(kv.Config{
+		PageTokens: nn.PageTokens,
+		PageBytes:  network.PageBytes(),
+		StateBytes: network.StateBytes(),
+		MaxSpan:    nn.DefaultMaxSpan,
+		Rewinds:    network.Rewinds(),
+		Limit:      cmp.Or(cfg.CacheMemory, DefaultCacheMemory),
+		Share:      !cfg.NoPrefixCache,
+	}), nil
+}
+
+// stretches reports whether a length selects LongRoPE's second set of frequencies.
+func stretches(model *checkpoint.Checkpoint, length int) bool {
+	spec := model.Spec()
+	return spec.LongContext > 0 && length > spec.Context
+}
+
+// checkLength refuses a request that would get other bits from an engine made for it.
+func (e *Engine) checkLength(length int) error {
+	switch original := e.model.Spec().Context; {
+	case stretches(e.model, length) == e.stretched:
+		return nil
+	case e.stretched:
+		return badSetting("max_seq_length", "must be above %d, as the whole run's is: this model computes differently above that length", original)
+	default:
+		return badSetting("max_seq_length", "%d must be set for the whole run: this model computes differently above %d", length, original)
+	}
 }
 
 // openStore returns nil if cfg names no folder.
@@ -123,7 +159,8 @@ func openStore(model *checkpoint.Checkpoint, cache *kv.Cache, cfg Config) (*kv.S
 	if err != nil {
 		return nil, err
 	}
-	identity := fmt.Sprintf("model %s, numerics %d, quantize %q, kv %s", hash, kernel.Numerics, cfg.Quantize, cmp.Or(cfg.KVType, "f16"))
+	identity := fmt.Sprintf("model %s, numerics %d, layout %d, quantize %q, kv %s, stretched %t",
+		hash, kernel.Numerics, nn.LayoutVersion, cfg.Quantize, cmp.Or(cfg.KVType, "f16"), stretches(model, cfg.MaxSeqLength))
 	store, err := kv.OpenStore(cache, cfg.PromptCacheDir, identity, cmp.Or(cfg.PromptCacheSize, DefaultPromptCacheSize))
 	if err != nil {
 		return nil, fmt.Errorf("the prompt cache needs a folder that can be written: %w", err)

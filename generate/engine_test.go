@@ -122,13 +122,13 @@ func startWithCache(t *testing.T, adjust func(*kv.Cache)) *Engine {
 }
 
 func TestTheDefaultLimitGivesWayToOneLongSequence(t *testing.T) {
-	engine := startWithCache(t, func(c *kv.Cache) { c.MaxPages = 1 })
+	engine := startWithCache(t, func(c *kv.Cache) { c.Limit = 1 })
 	runTogether(t, engine, []Request{exactly(60, randomIDs(1, 60)), exactly(60, randomIDs(2, 60))})
 	assert.Equal(t, pages(t, gpt2, 4), engine.Stats().PeakCacheBytes)
 }
 
 func TestMemoryThatTheSystemRefusesIsOutOfMemory(t *testing.T) {
-	engine := startWithCache(t, func(c *kv.Cache) { c.PageBytes = 1 << 62 })
+	engine := startWithCache(t, func(c *kv.Cache) { *c = *kv.New(kv.Config{PageTokens: c.PageTokens, PageBytes: 1 << 62}) })
 	_, err := collect(t.Context(), t, engine, exactly(1, randomIDs(1, 5)))
 	assert.ErrorIs(t, err, ErrOutOfMemory)
 }

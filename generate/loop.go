@@ -66,16 +66,17 @@ func (l *loop) receive() (open bool) {
 func (l *loop) review(open bool) {
 	for _, seq := range l.live {
 		if l.elastic {
-			l.cache.MaxPages = max(l.cache.MaxPages, l.cache.Pages(len(seq.Tokens)+len(seq.Draft)))
+			// A draft may need a backup of the state.
+			l.cache.Limit = max(l.cache.Limit, l.cache.Need(len(seq.Tokens)+len(seq.Draft))+int64(l.cache.StateBytes))
 		}
-		switch pages := l.cache.Pages(len(seq.Tokens)); {
+		switch need := l.cache.Need(len(seq.Tokens)); {
 		case !open:
 			seq.fail(ErrClosed)
 		case seq.ctx.Err() != nil:
 			seq.fail(seq.ctx.Err())
-		case pages > l.cache.MaxPages:
+		case need > l.cache.Limit:
 			seq.fail(fmt.Errorf("%w: a sequence of %d tokens needs %d bytes of cache, which is more than its limit: raise the cache memory",
-				ErrOutOfMemory, len(seq.Tokens), int64(pages)*int64(l.cache.PageBytes)))
+				ErrOutOfMemory, len(seq.Tokens), need))
 		default:
 			seq.Parked = seq.awaitsScores() || len(seq.out) >= backlog
 		}
@@ -97,15 +98,20 @@ func (l *loop) step() bool {
 		}
 		return true
 	}
-	l.rows = l.rows[:0]
-	for _, span := range l.spans {
-		l.rows = append(l.rows, nn.Span{Pages: span.Sequence.State.Pages(), Start: span.Start, Tokens: span.Tokens, Logits: span.Logits})
-	}
+	l.rows = appendRows(l.rows[:0], l.spans)
 	l.network.Forward(l.rows, l.use)
 	l.scheduler.Commit()
 	l.savePrompts()
 	l.count(time.Since(start))
 	return true
+}
+
+func appendRows(rows []nn.Span, spans []sched.Span) []nn.Span {
+	for _, span := range spans {
+		memory := &span.Sequence.State
+		rows = append(rows, nn.Span{Pages: memory.Pages(), State: memory.State(), Start: span.Start, Tokens: span.Tokens, Logits: span.Logits})
+	}
+	return rows
 }
 
 // use runs on the pool's workers, each span's rows in order.
@@ -125,7 +131,7 @@ func (l *loop) restorePrompts(batch []*sched.Sequence) {
 func (l *loop) savePrompts() {
 	for _, span := range l.spans {
 		seq := owner(span.Sequence)
-		if l.store != nil && seq.reached < seq.promptLength && seq.State.Len() >= seq.promptLength {
+		if l.store != nil && seq.reached < seq.promptLength {
 			if err := l.store.Save(&seq.State, seq.Tokens[:seq.promptLength]); err != nil {
 				l.stats.PromptCacheError = err
 			}

@@ -49,12 +49,11 @@ func (l *loop) count(elapsed time.Duration) {
 		seq := owner(span.Sequence)
 		known := len(span.Tokens) - span.Drafted
 		rows += len(span.Tokens)
-		if known > 1 || span.Start < seq.promptLength {
+		if span.Start < max(seq.promptLength, seq.reached) {
 			prefillRows += known
 		}
-		accepted := seq.State.Len() - span.Start - known
-		l.stats.DraftsAccepted += accepted
-		l.stats.DraftsRejected += span.Drafted - accepted
+		l.stats.DraftsAccepted += span.Accepted
+		l.stats.DraftsRejected += span.Drafted - span.Accepted
 		l.stats.CachedTokens += max(span.Start-seq.reached, 0)
 		seq.reached = max(seq.reached, seq.State.Len())
 		l.stats.GeneratedTokens += len(seq.picks)

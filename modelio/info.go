@@ -17,6 +17,7 @@ type Info struct {
 	FileBytes    int64 // of all the files that are used
 	Layers       int
 	Context      int // the longest sequence, in tokens
+	LongContext  int // what a model with LongRoPE reaches if it is asked to, else 0
 	Vocabulary   int
 	WeightTypes  []WeightType // the one with most parameters first
 	ChatTemplate string       // Jinja source; "" if the model has none
@@ -24,6 +25,8 @@ type Info struct {
 	// The bytes of memory that a run needs with the weights as stored and the default cache type.
 	WeightMemory        int64
 	CacheMemoryPerToken int64
+	// CacheMemoryPerSequence is for window, convolution and recurrent layers, whatever the length.
+	CacheMemoryPerSequence int64
 }
 
 // WeightType is the share of a model that is stored in one type.
@@ -37,12 +40,12 @@ type WeightType struct {
 func (m *Model) Info() Info {
 	c := m.checkpoint()
 	spec, tensors := c.Spec(), c.Weights()
-	weightBytes, pageBytes, _ := nn.Memory(spec, tensors, nn.Config{})
+	weightBytes, pageBytes, stateBytes := nn.Memory(spec, tensors, nn.Config{})
 	info := Info{
 		Family: spec.Family, Format: "safetensors", FileBytes: c.FileBytes(),
-		Layers: len(spec.Layers), Context: spec.Context, Vocabulary: spec.Vocab,
+		Layers: len(spec.Layers), Context: spec.Context, LongContext: spec.LongContext, Vocabulary: spec.Vocab,
 		WeightTypes: weightTypes(tensors), ChatTemplate: c.ChatTemplate(),
-		WeightMemory: weightBytes, CacheMemoryPerToken: pageBytes / nn.PageTokens,
+		WeightMemory: weightBytes, CacheMemoryPerToken: pageBytes / nn.PageTokens, CacheMemoryPerSequence: stateBytes,
 	}
 	if tensors.Metadata() != nil {
 		info.Format = "gguf"

@@ -1,18 +1,22 @@
-// Package kv holds the keys and values of sequences in pages, and lets
-// sequences that begin alike share them. A page's bytes are opaque here.
+// Package kv holds what sequences remember, and lets those that begin alike
+// share it. A sequence has pages of keys and values, and in some models one
+// state as well. The bytes of both are opaque here.
 package kv
 
-import (
-	"container/list"
-
-	"github.com/verbatim/verbatim/internal/mem"
-)
+import "container/list"
 
 // Config gives a cache its shape.
 type Config struct {
 	PageTokens int
-	PageBytes  int
-	MaxPages   int
+	PageBytes  int // may be 0 if StateBytes is not
+	StateBytes int
+	// MaxSpan is the most tokens that a state takes in one step.
+	MaxSpan int
+	// Rewinds says that a state can go back MaxSpan tokens from the furthest it
+	// has been. If not, it cannot go back at all.
+	Rewinds bool
+	// Limit is the most bytes that pages and states take together.
+	Limit int64
 	// Share lets a sequence reuse what others computed, even after they end.
 	Share bool
 }
@@ -26,81 +30,68 @@ type Cache struct {
 	// A page falls idle before its parent, so the first is always a leaf.
 	idle      list.List
 	retention retention
-	free      [][]byte
-	used      int
-	mapped    int
-	peak      int
+	// copies are taken where prompts part, and leftovers are the states of
+	// sequences that ended. Both have the least recently used first.
+	copies, leftovers []*snapshot
+	promised          [][]int // the prefixes that this step works towards a copy of
+
+	pages, states      blocks
+	used, mapped, peak int64 // used is what sequences hold
 }
 
-// New returns an empty cache, which takes memory only as pages fill.
+// New returns an empty cache, which takes memory only as it is needed.
 func New(cfg Config) *Cache {
-	return &Cache{Config: cfg}
+	return &Cache{Config: cfg, pages: blocks{size: cfg.PageBytes}, states: blocks{size: cfg.StateBytes}}
 }
 
-// Pages returns how many pages hold that many tokens.
-func (c *Cache) Pages(tokens int) int {
-	return (tokens + c.PageTokens - 1) / c.PageTokens
+// Need returns the memory that a sequence of that many tokens takes.
+func (c *Cache) Need(tokens int) int64 {
+	return int64(c.pageCount(tokens))*int64(c.PageBytes) + int64(c.StateBytes)
 }
+
+func (c *Cache) pageCount(tokens int) int { return (tokens + c.PageTokens - 1) / c.PageTokens }
 
 // Bytes returns the memory that the cache has now, and the most it ever had.
-func (c *Cache) Bytes() (now, peak int64) {
-	return int64(c.mapped) * int64(c.PageBytes), int64(c.peak) * int64(c.PageBytes)
-}
+func (c *Cache) Bytes() (now, peak int64) { return c.mapped, c.peak }
 
 // Trim gives back to the system the memory that is not worth keeping.
 func (c *Cache) Trim() { c.shrink(c.retention.pages()) }
 
 // Close gives back all memory. Every sequence must have been released.
-func (c *Cache) Close() { c.shrink(0) }
+func (c *Cache) Close() {
+	for c.evictSnapshot() {
+	}
+	c.shrink(0)
+}
 
 func (c *Cache) shrink(idlePages int) {
 	for c.idle.Len() > idlePages {
-		c.evict()
+		c.evictPage()
 	}
-	for _, data := range c.free {
-		mem.Free(data)
+	for c.unmap(&c.pages) || c.unmap(&c.states) {
 	}
-	c.mapped -= len(c.free)
-	c.free = nil
 }
 
-// allocate returns memory for a page, or an error if the system has none.
-// Fewer than MaxPages must be in use.
-func (c *Cache) allocate() ([]byte, error) {
-	if len(c.free) == 0 && (c.mapped >= c.MaxPages || c.idle.Len() > c.retention.pages()) {
-		c.evict()
+func (c *Cache) evictPage() bool {
+	if c.idle.Len() == 0 {
+		return false
 	}
-	if last := len(c.free) - 1; last >= 0 {
-		data := c.free[last]
-		c.free = c.free[:last]
-		return data, nil
-	}
-	// On the Go heap, pages would earn the collector as much again in headroom.
-	data, err := mem.Alloc(c.PageBytes)
-	if err != nil {
-		return nil, err
-	}
-	c.mapped++
-	c.peak = max(c.peak, c.mapped)
-	return data, nil
-}
-
-func (c *Cache) evict() {
 	p := c.idle.Remove(c.idle.Front()).(*page)
 	c.retention.evicted(p.hash)
 	c.discard(p)
+	return true
 }
 
 func (c *Cache) discard(p *page) {
 	p.detach()
-	c.free = append(c.free, p.data)
+	c.pages.put(p.data)
 }
 
 func (c *Cache) hold(p *page) {
 	if p.users++; p.users > 1 {
 		return
 	}
-	c.used++
+	c.used += int64(c.PageBytes)
 	if p.idleAt != nil {
 		c.idle.Remove(p.idleAt)
 		p.idleAt = nil
@@ -112,7 +103,7 @@ func (c *Cache) drop(p *page, keep bool) {
 	if p.users--; p.users > 0 {
 		return
 	}
-	c.used--
+	c.used -= int64(c.PageBytes)
 	if keep && c.Share {
 		p.idleAt = c.idle.PushBack(p)
 	} else {

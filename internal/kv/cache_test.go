@@ -12,7 +12,7 @@ import (
 const pageTokens = 4
 
 func newCache(t *testing.T, maxPages int) *Cache {
-	c := New(Config{PageTokens: pageTokens, PageBytes: pageTokens, MaxPages: maxPages, Share: true})
+	c := New(Config{PageTokens: pageTokens, PageBytes: pageTokens, Limit: int64(maxPages) * pageTokens, Share: true})
 	t.Cleanup(c.Close)
 	return c
 }
@@ -29,7 +29,7 @@ func run(first, n int) []int {
 // compute takes s to the end of tokens, and checks what it had of them.
 func compute(t *testing.T, c *Cache, s *Sequence, tokens []int) {
 	t.Helper()
-	require.NoError(t, c.Extend(s, tokens[s.Len():]))
+	require.NoError(t, c.Extend(s, tokens[s.Len():], false))
 	for position, token := range tokens {
 		slot := &s.Pages()[position/pageTokens][position%pageTokens]
 		if position >= s.Len() {
@@ -83,7 +83,7 @@ func TestNothingIsReusedWithoutShare(t *testing.T) {
 func TestReuseSaysWhenTokensAreComing(t *testing.T) {
 	c := newCache(t, 100)
 	var first, alike, other Sequence
-	require.NoError(t, c.Extend(&first, run(0, 6)))
+	require.NoError(t, c.Extend(&first, run(0, 6), false))
 	assert.True(t, c.Reuse(&alike, run(0, 9)))
 	assert.Zero(t, alike.Len())
 	assert.False(t, c.Reuse(&other, run(50, 9)))
@@ -148,9 +148,9 @@ func TestTrimKeepsTheLongestSequenceAndFreesTheRest(t *testing.T) {
 }
 
 func TestMemoryThatTheSystemRefusesIsAnError(t *testing.T) {
-	c := New(Config{PageTokens: pageTokens, PageBytes: 1 << 62, MaxPages: 1})
+	c := New(Config{PageTokens: pageTokens, PageBytes: 1 << 62, Limit: 1 << 62})
 	var s Sequence
-	require.Error(t, c.Extend(&s, run(0, 1)))
+	require.Error(t, c.Extend(&s, run(0, 1), false))
 	c.Release(&s)
 	assert.Equal(t, pageTokens, c.Room(&s))
 }

@@ -42,6 +42,14 @@ func (p *page) bestChild(tokens []int) (best *page, matched int, coming bool) {
 	return best, matched, planned > matched
 }
 
+// depth returns how many of tokens the pages below p have computed.
+func (p *page) depth(tokens []int, pageTokens int) (n int) {
+	for matched := pageTokens; matched == pageTokens; n += matched {
+		p, matched, _ = p.bestChild(tokens[n:])
+	}
+	return n
+}
+
 // twin returns the finished sibling with the same tokens, if there is one.
 func (p *page) twin() *page {
 	for _, other := range p.parent.children {

@@ -20,6 +20,9 @@ import (
 const (
 	// A prompt with fewer pages is not worth its files.
 	minStoredPages = 4
+	// A prompt's state is kept this many pages before its end, where a later one
+	// with another question is likely still to be the same.
+	questionPages = 2
 	// Every file counts for at least this, which keeps the folder quick to list.
 	minFileCost = 256 << 10
 )
@@ -31,9 +34,9 @@ var (
 )
 
 // Store keeps a cache's pages in a folder for other processes, which may use it
-// at the same time. A file is one page and a checksum, named by a hash of all
-// that the page depends on. Only full pages are kept: the rest of a partial one
-// would be left over from some other prompt.
+// at the same time. A file is one page or one state and a checksum, named by a
+// hash of all that it depends on. Only full pages are kept, and states at the end
+// of one: the rest of a partial page would be left over from some other prompt.
 type Store struct {
 	cache     *Cache
 	dir       string
@@ -48,66 +51,135 @@ func OpenStore(cache *Cache, dir, identity string, limit int64) (*Store, error) 
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	root := sha256.Sum256(fmt.Appendf(nil, "%d tokens in %d bytes: %s", cache.PageTokens, cache.PageBytes, identity))
+	root := sha256.Sum256(fmt.Appendf(nil, "%d tokens in %d+%d bytes: %s", cache.PageTokens, cache.PageBytes, cache.StateBytes, identity))
 	return &Store{cache: cache, dir: dir, root: root, limit: limit}, nil
 }
 
-// Restore lengthens s, between steps, by the pages of tokens that the cache or
-// else the folder has. It returns how many tokens came from the folder.
+// Restore lengthens s, between steps, to the longest prefix of tokens that the
+// cache or else the folder has. It returns how many tokens came from the folder.
 func (st *Store) Restore(s *Sequence, tokens []int) (restored int) {
 	c := st.cache
 	names := st.names(tokens)
+	if c.StateBytes > 0 {
+		return st.resume(s, tokens, names)
+	}
 	c.Reuse(s, tokens[:len(names)*c.PageTokens])
 	if c.Room(s) < len(tokens) {
 		return 0
 	}
-	for i := s.length / c.PageTokens; i < len(names); i++ {
-		file, err := os.Open(filepath.Join(st.dir, names[i]))
-		if err != nil {
-			break
-		}
+	return st.readPages(s, tokens, names)
+}
+
+func (st *Store) readPages(s *Sequence, tokens []int, names []string) (restored int) {
+	c := st.cache
+	for i := s.length / c.PageTokens; i < len(names) && st.has(names[i]); i++ {
 		c.cut(s, i)
-		intact := c.Extend(s, tokens[i*c.PageTokens:][:c.PageTokens]) == nil && readPage(file, names[i], s.data[i])
-		file.Close()
-		if !intact {
-			c.Commit(s, 0)
-			os.Remove(file.Name()) // So that Save writes it afresh.
+		if c.extendPages(s, tokens[i*c.PageTokens:][:c.PageTokens]) != nil || !st.read(names[i], s.data[i]) {
+			c.commitPages(s, 0)
 			break
 		}
-		c.Commit(s, c.PageTokens)
+		c.commitPages(s, c.PageTokens)
 		restored += c.PageTokens
 	}
 	return restored
 }
 
-// Save keeps the full pages of prompt, which s begins with, if it is long.
-func (st *Store) Save(s *Sequence, prompt []int) error {
-	names := st.names(prompt)
-	if len(names) < minStoredPages {
-		return nil
+// resume is Restore for a sequence with a state. It also chooses where Save keeps
+// that: near the end of tokens, and where they part from those of earlier runs.
+func (st *Store) resume(s *Sequence, tokens []int, names []string) (restored int) {
+	c := st.cache
+	c.Reuse(s, tokens)
+	known := 0
+	for known < len(names) && st.has(names[known]) {
+		known++
 	}
-	cost := max(int64(st.cache.PageBytes)+crc32.Size, minFileCost)
-	slack := max(st.limit/8, cost)
-	now := time.Now()
-	for i := 0; i < len(names) && int64(i)*cost+slack <= st.limit; i++ {
-		// A page is of no use without those before it, so the last looks the oldest.
-		path, used := filepath.Join(st.dir, names[i]), now.Add(-time.Duration(i)*time.Microsecond)
-		if os.Chtimes(path, used, used) == nil {
+	for n := known; n*c.PageTokens > s.length && c.Room(s) >= len(tokens); n-- {
+		name := stateName(names[n-1])
+		if !st.has(name) {
 			continue
 		}
-		if st.allowance < cost {
-			if err := st.prune(st.limit - slack); err != nil {
-				return err
-			}
-			st.allowance = slack
+		restored = st.readPages(s, tokens, names[:n])
+		if s.length != n*c.PageTokens || !c.provide(&s.state) || !st.read(name, s.state) {
+			c.abandon(s)
+			restored = 0
+			break
 		}
-		st.allowance -= cost
-		if err := writePage(path, s.data[i], used); err != nil {
+		s.furthest = s.length
+		c.takeSnapshot(s) // So that the rest of a batch need not read it again.
+		_ = os.Chtimes(filepath.Join(st.dir, name), time.Time{}, time.Now())
+	}
+	s.goal, s.stops = nil, nil
+	if len(names) >= minStoredPages {
+		s.stops = []int{(len(names) - questionPages) * c.PageTokens}
+	}
+	if known >= minStoredPages {
+		s.stops = append(s.stops, known*c.PageTokens)
+	}
+	return restored
+}
+
+// Save keeps what is worth it of a long prompt. It follows each step that s takes through that.
+func (st *Store) Save(s *Sequence, prompt []int) error {
+	// A state that has been further holds something of what followed there.
+	if slices.Contains(s.stops, s.length) && s.furthest == s.length {
+		names := st.names(prompt[:s.length])
+		return st.keep(stateName(names[len(names)-1]), s.state, 0, time.Now())
+	}
+	if s.length < len(prompt) || len(prompt) < minStoredPages*st.cache.PageTokens {
+		return nil
+	}
+	now := time.Now()
+	for i, name := range st.names(prompt) {
+		// A page is of no use without those before it, so the last looks the oldest.
+		if err := st.keep(name, s.data[i], i, now.Add(-time.Duration(i)*time.Microsecond)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+// keep writes a file or marks it as used, if it fits beside that many others like it.
+func (st *Store) keep(name string, data []byte, others int, used time.Time) error {
+	cost := max(int64(len(data))+crc32.Size, minFileCost)
+	slack := max(st.limit/8, cost)
+	path := filepath.Join(st.dir, name)
+	if int64(others)*cost+slack > st.limit || os.Chtimes(path, used, used) == nil {
+		return nil
+	}
+	if st.allowance < cost {
+		if err := st.prune(st.limit - slack); err != nil {
+			return err
+		}
+		st.allowance = slack
+	}
+	st.allowance -= cost
+	return writeFile(path, data, used)
+}
+
+func (st *Store) has(name string) bool {
+	_, err := os.Stat(filepath.Join(st.dir, name))
+	return err == nil
+}
+
+// read reports whether the file is intact. If not, it goes, so that Save writes it afresh.
+func (st *Store) read(name string, data []byte) (intact bool) {
+	file, err := os.Open(filepath.Join(st.dir, name))
+	if err != nil {
+		return false
+	}
+	sum := make([]byte, crc32.Size)
+	if _, err = io.ReadFull(file, data); err == nil {
+		_, err = io.ReadFull(file, sum)
+	}
+	file.Close()
+	if intact = err == nil && bytes.Equal(sum, checksum(name, data)); !intact {
+		os.Remove(file.Name())
+	}
+	return intact
+}
+
+// stateName names the state at the end of a page.
+func stateName(page string) string { return fmt.Sprintf("%x.kv", sha256.Sum256([]byte(page))) }
 
 // names returns the file name of each full page of tokens.
 func (st *Store) names(tokens []int) []string {
@@ -155,17 +227,8 @@ func checksum(name string, data []byte) []byte {
 	return binary.LittleEndian.AppendUint32(nil, sum)
 }
 
-func readPage(file io.Reader, name string, data []byte) (intact bool) {
-	if _, err := io.ReadFull(file, data); err != nil {
-		return false
-	}
-	sum := make([]byte, crc32.Size)
-	_, err := io.ReadFull(file, sum)
-	return err == nil && bytes.Equal(sum, checksum(name, data))
-}
-
-// writePage does not sync: the checksum finds what a crash has torn.
-func writePage(path string, data []byte, used time.Time) error {
+// writeFile does not sync: the checksum finds what a crash has torn.
+func writeFile(path string, data []byte, used time.Time) error {
 	dir, name := filepath.Split(path)
 	file, err := os.CreateTemp(filepath.Clean(dir), name)
 	if err != nil {

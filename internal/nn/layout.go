@@ -6,6 +6,9 @@ import (
 	"github.com/verbatim/verbatim/internal/quant"
 )
 
+// LayoutVersion must rise when a byte of a page or a state changes its place or meaning: they are kept on disk.
+const LayoutVersion = 1
+
 // layout gives each layer its place in a sequence's memory. A state begins with what the convolution and
 // recurrent layers keep. Then comes a ring of pages for the window layers, so a short sequence touches
 // only the start of its state.

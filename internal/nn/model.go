@@ -16,12 +16,15 @@ import (
 // PageTokens is the number of positions in a page of keys and values.
 const PageTokens = kernel.PageTokens
 
+// DefaultMaxSpan is what a Config.MaxSpan of 0 stands for.
+const DefaultMaxSpan = 256
+
 // Config says how to load a model.
 type Config struct {
 	Threads  int    // 0 is one for each physical core
 	Quantize string // "", "q8_0" or "q4_0"
 	KVType   string // "f16" (or "") or "f32"
-	MaxSpan  int    // the most tokens that one Span will hold; 0 is 512
+	MaxSpan  int    // the most tokens that one Span will hold
 	Context  int    // the length that the user asked for, or 0; above LongRoPE's original context it changes the result
 }
 
@@ -99,7 +102,7 @@ func assemble(spec *arch.Spec, tensors *weights.Set, cfg Config) (*Model, *loade
 	m := &Model{
 		positions: l.table(spec.Positions), embeddingScale: spec.EmbeddingScale, layerInputs: l.layerInputs(spec.LayerInputs),
 		finalNorm: l.norm(spec.FinalNorm, spec.Width),
-		layout:    &layout{kvType: kvType, context: spec.Context, maxSpan: cmp.Or(cfg.MaxSpan, 512)},
+		layout:    &layout{kvType: kvType, context: spec.Context, maxSpan: cmp.Or(cfg.MaxSpan, DefaultMaxSpan)},
 	}
 	for i := range spec.Layers {
 		m.addLayer(l, &spec.Layers[i], spec.Width)

@@ -13,6 +13,9 @@ import (
 	"github.com/verbatim/verbatim/internal/kv"
 )
 
+// lookahead is how many sequences beyond the batch are searched for shared prefixes.
+const lookahead = 64
+
 // Sequence is what the scheduler knows of a request. Its owner updates the
 // exported fields as the rows of a step give their logits, and between steps.
 type Sequence struct {
@@ -25,7 +28,7 @@ type Sequence struct {
 	Wanted int
 	// Parked holds the sequence out of steps.
 	Parked bool
-	// State is the sequence's keys and values.
+	// State is what the cache holds for the sequence.
 	State kv.Sequence
 	// Owner is for the caller to find its own record by.
 	Owner any
@@ -38,6 +41,7 @@ type Span struct {
 	Tokens   []int
 	Logits   int // how many of the last Tokens want logits
 	Drafted  int // how many of the last Tokens are guesses
+	Accepted int // how many of those were right; set by Commit
 }
 
 // Scheduler holds the queue of sequences. It is not safe for concurrent use.
@@ -99,6 +103,7 @@ func (s *Scheduler) Plan() ([]Span, error) {
 			if coming := s.cache.Reuse(&seq.State, seq.Tokens[:seq.Wanted]); coming {
 				continue
 			}
+			s.foresee(seq)
 		}
 		if !s.makeRoom(seq) {
 			break
@@ -108,7 +113,7 @@ func (s *Scheduler) Plan() ([]Span, error) {
 		}
 		span := s.span(seq, budget)
 		budget -= len(span.Tokens)
-		if err := s.cache.Extend(&seq.State, span.Tokens); err != nil {
+		if err := s.cache.Extend(&seq.State, span.Tokens, span.Drafted > 0); err != nil {
 			return nil, err
 		}
 		s.spans = append(s.spans, span)
@@ -118,9 +123,31 @@ func (s *Scheduler) Plan() ([]Span, error) {
 
 // Commit keeps what the planned step computed, up to each span's first wrong guess.
 func (s *Scheduler) Commit() {
-	for _, span := range s.spans {
+	for i, span := range s.spans {
 		seq := span.Sequence
-		s.cache.Commit(&seq.State, kv.CommonPrefix(span.Tokens, seq.Tokens[span.Start:]))
+		right := kv.CommonPrefix(span.Tokens, seq.Tokens[span.Start:])
+		s.spans[i].Accepted = right - (len(span.Tokens) - span.Drafted)
+		s.cache.Commit(&seq.State, right)
+	}
+}
+
+// foresee tells the cache which of seq's prefixes others are waiting for.
+func (s *Scheduler) foresee(seq *Sequence) {
+	if !s.cache.Snapshots() {
+		return
+	}
+	for _, other := range s.queue[:min(len(s.queue), len(s.batch)+lookahead)] {
+		if other == seq || other.decoding() {
+			continue
+		}
+		shared := kv.CommonPrefix(seq.Tokens, other.Tokens)
+		// To get the logits of a token of its own, it runs the one before.
+		if other.Wanted < len(other.Tokens)-1 || shared == len(other.Tokens) {
+			shared--
+		}
+		if shared > other.State.Len() {
+			s.cache.Expect(&seq.State, seq.Tokens[:shared])
+		}
 	}
 }
 
@@ -129,7 +156,11 @@ func (seq *Sequence) decoding() bool { return seq.State.Len() == len(seq.Tokens)
 // span takes the next rows of seq, at most limit of them.
 func (s *Scheduler) span(seq *Sequence, limit int) Span {
 	start := seq.State.Len()
-	end := min(len(seq.Tokens)+len(seq.Draft), start+limit, s.cache.Room(&seq.State))
+	if page := s.cache.PageTokens; s.cache.Snapshots() && len(s.queue) == 1 && start == 0 && len(seq.Tokens) > 2*page {
+		// The rest of its batch may be moments behind, and a state cannot go back for them.
+		limit = min(limit, page)
+	}
+	end := s.cache.Reach(&seq.State, len(seq.Tokens), min(len(seq.Tokens)+len(seq.Draft), start+limit))
 	drafted := max(end-len(seq.Tokens), 0)
 	first := len(s.rows)
 	s.rows = append(s.rows, seq.Tokens[start:end-drafted]...)

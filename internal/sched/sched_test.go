@@ -52,7 +52,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T, maxPages, maxBatch, chunk int, share bool) *world {
-	cache := kv.New(kv.Config{PageTokens: pageTokens, PageBytes: 8 * pageTokens, MaxPages: maxPages, Share: share})
+	cache := kv.New(kv.Config{PageTokens: pageTokens, PageBytes: 8 * pageTokens, Limit: int64(maxPages) * 8 * pageTokens, Share: share})
 	t.Cleanup(cache.Close)
 	return &world{Scheduler: New(cache, maxBatch, chunk), t: t}
 }
@@ -91,7 +91,7 @@ func (w *world) step() {
 	require.LessOrEqual(w.t, bulk, w.chunk)
 	w.Commit()
 	_, peak := w.cache.Bytes()
-	require.LessOrEqual(w.t, peak, int64(w.cache.MaxPages*w.cache.PageBytes))
+	require.LessOrEqual(w.t, peak, w.cache.Limit)
 	for _, r := range slices.Clone(w.live) {
 		if len(r.Tokens) == r.length {
 			require.Equal(w.t, alone(r.prompt, r.length-len(r.prompt)), r.Tokens[len(r.prompt):])
@@ -182,7 +182,7 @@ func TestNoResultDependsOnItsNeighboursOrTheCache(t *testing.T) {
 			r.Parked = false
 		}
 		w.drain()
-		require.Equal(t, w.cache.MaxPages*pageTokens, w.cache.Room(&kv.Sequence{}), "seed %d leaks a page", seed)
+		require.Equal(t, int(w.cache.Limit/8), w.cache.Room(&kv.Sequence{}), "seed %d leaks a page", seed)
 		preemptions, accepted, rejected = preemptions+w.Preemptions(), accepted+w.accepted, rejected+w.rejected
 	}
 	assert.Greater(t, min(preemptions, accepted, rejected), 1000, "the hard cases came up")

@@ -3,6 +3,7 @@ package verify
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,6 +26,8 @@ type Model struct {
 	// Spell gives a token's bytes, or nil for an id outside the vocabulary.
 	Spell func(id int) []byte
 	Close func()
+	// OneLength says that Engine serves only the max_seq_length that it was loaded for.
+	OneLength bool
 }
 
 // Verdict is what became of one result.
@@ -53,7 +56,7 @@ func (o OtherWeights) Error() string { return string(o) }
 
 // Verifier replays results. It holds one model at a time.
 type Verifier struct {
-	Load func(context.Context, result.Model, result.Precision) (*Model, error)
+	Load func(context.Context, result.Model, result.Params) (*Model, error)
 	// Streams is how many results are replayed at once.
 	Streams int
 	// Failures counts the error records that were passed over.
@@ -67,8 +70,9 @@ type Verifier struct {
 
 // setup is what a result needs to have loaded.
 type setup struct {
-	sha256    string
-	precision result.Precision
+	sha256       string
+	precision    result.Precision
+	maxSeqLength int
 }
 
 // replay is a result on its way to a verdict.
@@ -78,7 +82,10 @@ type replay struct {
 	decided  bool
 }
 
-func (r *replay) setup() setup { return setup{r.recorded.Model.SHA256, r.recorded.Params.Canonical()} }
+func (r *replay) setup() setup {
+	params := r.recorded.Params
+	return setup{r.recorded.Model.SHA256, params.Canonical(), *cmp.Or(params.MaxSeqLength, new(0))}
+}
 
 func (r *replay) decide(verdict Verdict, format string, args ...any) {
 	r.decided, r.Verdict, r.Detail = true, verdict, fmt.Sprintf(format, args...)
@@ -203,10 +210,14 @@ func (v *Verifier) replayGroup(ctx context.Context, group []*replay) error {
 	if len(group) == 0 {
 		return nil
 	}
-	if needs := group[0].setup(); v.loaded == nil || v.loadedFor != needs {
+	needs := group[0].setup()
+	if v.loaded != nil && !v.loaded.OneLength {
+		v.loadedFor.maxSeqLength = needs.maxSeqLength
+	}
+	if v.loaded == nil || v.loadedFor != needs {
 		v.Close()
 		var err error
-		v.loaded, err = v.Load(ctx, group[0].recorded.Model, needs.precision)
+		v.loaded, err = v.Load(ctx, group[0].recorded.Model, group[0].recorded.Params)
 		if errors.As(err, new(OtherWeights)) {
 			for _, replay := range group {
 				replay.decide(NotComparable, "%v", err)

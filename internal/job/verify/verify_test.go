@@ -53,7 +53,7 @@ func recordLine(t *testing.T, model *Model, tokens int, sha256 string) []byte {
 
 // verifyAll requires that each line is the same, in order, and gives the hashes that were loaded.
 func verifyAll(t *testing.T, model *Model, file []byte) (loads []string) {
-	verifier := &Verifier{Streams: 8, Load: func(_ context.Context, recorded result.Model, _ result.Precision) (*Model, error) {
+	verifier := &Verifier{Streams: 8, Load: func(_ context.Context, recorded result.Model, _ result.Params) (*Model, error) {
 		loads = append(loads, recorded.SHA256)
 		return model, nil
 	}}
