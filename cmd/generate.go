@@ -72,6 +72,7 @@ func withGenerateFlags(g *generateCommand, command *cobra.Command) *cobra.Comman
 	addTopic(command, "Sampling", g.params.samplingFlags)
 	addTopic(command, "Penalties, which apply under greedy too", g.params.penaltyFlags)
 	addTopic(command, "Length and stopping", g.params.lengthFlags)
+	addTopic(command, "Constraints, of which one kind may be given", g.params.constraintFlags)
 	addTopic(command, "Log-probabilities", g.params.logprobFlags)
 	addTopic(command, "Output", func(flags *pflag.FlagSet) {
 		g.output.formatFlags(flags)

@@ -65,7 +65,7 @@ func (o *output) begin() (asMade, inOrder job.Sink, err error) {
 	var write func(job.Outcome) error
 	switch {
 	case format == formatText:
-		text := newTextOutput(o.con, o.output.null, o.in.isSingle())
+		text := newTextOutput(o.con, o.output, o.in.isSingle())
 		if write = text.whole; o.streaming {
 			inOrder.Chunk, write = text.piece, text.end
 		}

@@ -23,6 +23,7 @@ const (
 type outputFlags struct {
 	format            string
 	null              bool
+	showReasoning     *bool
 	path              string
 	resume, overwrite bool
 }
@@ -30,6 +31,7 @@ type outputFlags struct {
 func (f *outputFlags) formatFlags(flags *pflag.FlagSet) {
 	flags.Var(oneOf(&f.format, formatText, formatJSONL, formatCSV), "format", "FORMAT: text, jsonl or csv (default text)")
 	flags.BoolVarP(&f.null, "null", "0", false, "end each completion with NUL in place of a newline")
+	optionalSwitch(flags, &f.showReasoning, "show-reasoning", "with text output, print a thinking model's reasoning on stderr (default: on a terminal)")
 }
 
 func (f *outputFlags) fileFlags(flags *pflag.FlagSet) {

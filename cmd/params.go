@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/grammar"
 	"github.com/verbatim/verbatim/internal/job"
 	"github.com/verbatim/verbatim/sampling"
 )
@@ -29,6 +30,7 @@ func (f *paramFlags) templateFlags(flags *pflag.FlagSet) {
 	p := &f.given
 	flags.Var(optional(&p.System, parseText), "system", "TEXT: the system message")
 	optionalSwitch(flags, &p.Raw, "raw", "continue the text as it is, control tokens included, with no chat template")
+	optionalSwitch(flags, &p.Think, "think", "let a thinking model reason before it answers; --think=false turns that off (default: the template's)")
 	flags.Var(optional(&p.ChatTemplate, readTemplate), "chat-template", "FILE: a Jinja chat template in place of the model's")
 	flags.Var(funcValue(f.addTemplateVar), "template-var",
 		"K=V: a variable for the chat template, such as enable_thinking=false; V is JSON or else text; repeatable")
@@ -64,6 +66,14 @@ func (f *paramFlags) lengthFlags(flags *pflag.FlagSet) {
 	optionalSwitch(flags, &p.IgnoreEOS, "ignore-eos", "go on past the model's end tokens")
 	flags.Var(optional(&p.TerminationID, parseInt), "termination-id", "ID: stop at this token in place of the model's end tokens")
 	flags.Var(optional(&p.MaxSeqLength, parseInt), "max-seq-length", "N: the most tokens of prompt and output together (default: the model's context)")
+}
+
+func (f *paramFlags) constraintFlags(flags *pflag.FlagSet) {
+	p := &f.given
+	flags.StringArrayVar(&p.Choice, "choice", nil, "TEXT: answer with one of these texts; JSONL and CSV give the logprob of each; repeatable")
+	flags.Var(optional(&p.Regex, parseText), "regex", "PATTERN: answer with a text that matches from end to end")
+	optionalSwitch(flags, &p.JSON, "json", "answer with any one JSON value")
+	flags.Var(parsed(&p.JSONSchema, readSchema), "json-schema", "FILE: answer with JSON that is valid under this schema")
 }
 
 func (f *paramFlags) logprobFlags(flags *pflag.FlagSet) {
@@ -165,6 +175,22 @@ func parseText(text string) (string, error) {
 		return "", errors.New("must be UTF-8 text")
 	}
 	return text, nil
+}
+
+func readSchema(path string) (json.RawMessage, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("must be a file that holds a schema: %w", errors.Unwrap(err))
+	}
+	defer file.Close()
+	source, err := io.ReadAll(io.LimitReader(file, grammar.MaxSchemaBytes+1))
+	if err == nil {
+		source, err = grammar.CompactSchema(source)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("is refused: %w", err)
+	}
+	return source, nil
 }
 
 func readTemplate(path string) (string, error) {

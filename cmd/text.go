@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/verbatim/verbatim/generate"
@@ -15,11 +16,15 @@ type textOutput struct {
 	single     bool
 	colors     palette
 	painter    painter
+
+	showReasoning bool
+	inReasoning   bool // stderr has some that has not been ended
 }
 
-func newTextOutput(con *console, null, single bool) *textOutput {
+func newTextOutput(con *console, flags outputFlags, single bool) *textOutput {
 	text := &textOutput{con: con, terminator: "\n", single: single, colors: palette(wantsColor(con.stdout))}
-	if null {
+	text.showReasoning = *cmp.Or(flags.showReasoning, new(con.onTerminal && con.sharesScreen && !con.quiet))
+	if flags.null {
 		text.terminator = "\x00"
 	}
 	return text
@@ -27,30 +32,58 @@ func newTextOutput(con *console, null, single bool) *textOutput {
 
 // piece prints the next part of a streamed completion.
 func (t *textOutput) piece(task job.Task, chunk generate.Chunk) error {
-	if chunk.Token == nil {
+	if chunk.Token == nil || t.waitsForWhole(task) {
 		return nil
 	}
-	return t.con.printStyled(t.render(task, chunk.Text, *chunk.Token))
+	t.reason(chunk.Reasoning, chunk.Text != "")
+	return t.con.printStyled(t.render(task, chunk.Reasoning, chunk.Text, *chunk.Token))
+}
+
+// waitsForWhole keeps from a script the start of an output that may yet fail its constraint.
+func (t *textOutput) waitsForWhole(task job.Task) bool {
+	return !t.con.onTerminal && task.Resolved.Settings.Constrained()
+}
+
+// reason shows more of the reasoning, and a blank line after its end.
+func (t *textOutput) reason(text string, ended bool) {
+	if !t.showReasoning || text == "" && !t.inReasoning {
+		return
+	}
+	if isTerminal(t.con.stderr) {
+		text = palette(wantsColor(t.con.stderr)).dim(inert(text))
+	}
+	if t.inReasoning = !ended; ended {
+		text += "\n\n"
+	}
+	t.con.writeStderr(text, false)
 }
 
 // end finishes a completion whose pieces have been printed.
-func (t *textOutput) end(outcome job.Outcome) error { return t.con.printStyled(t.ending(outcome)) }
+func (t *textOutput) end(outcome job.Outcome) error {
+	if t.waitsForWhole(outcome.Task) {
+		return t.whole(outcome)
+	}
+	t.reason("", true)
+	return t.con.printStyled(t.ending(outcome))
+}
 
 // whole prints a completion with one write.
 func (t *textOutput) whole(outcome job.Outcome) error {
 	text := ""
-	if outcome.Err == nil {
-		text = t.render(outcome.Task, outcome.Result.Text, outcome.Result.Tokens...)
+	if made := outcome.Result; outcome.Err == nil {
+		t.reason(made.Reasoning, true)
+		text = t.render(outcome.Task, made.Reasoning, made.Text, made.Tokens...)
 	}
 	return t.con.printStyled(text + t.ending(outcome))
 }
 
-func (t *textOutput) render(task job.Task, text string, tokens ...generate.Token) string {
+func (t *textOutput) render(task job.Task, reasoning, text string, tokens ...generate.Token) string {
 	switch {
 	case bool(t.colors) && result.On(task.Resolved.Settings.Logprobs):
 		for _, token := range tokens {
 			t.painter.add(token)
 		}
+		t.painter.paint(reasoning) // uses up its tokens
 		return t.painter.paint(text)
 	case t.con.onTerminal:
 		return inert(text)

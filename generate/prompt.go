@@ -60,6 +60,9 @@ func (p *prepared) resolvePrompt(r Request) (err error) {
 		if len(s.TemplateVars) > 0 {
 			p.note("the prompt goes through no chat template, so the template variables are ignored")
 		}
+		if s.Think != nil {
+			p.note("the prompt goes through no chat template, so the think setting is ignored")
+		}
 	}
 	if dropped > 0 {
 		p.note("the prompt has bytes that the model's vocabulary cannot spell, so the model does not see them")
@@ -98,9 +101,16 @@ func (p *prepared) encodeChat(source string, r Request) (dropped int, err error)
 	for _, message := range r.Messages {
 		messages = append(messages, chat.Message(message))
 	}
-	p.PromptTokenIDs, dropped, err = template.Encode(p.tokenizer, messages, chat.Context{
-		Vars: s.TemplateVars, SpecialTokens: p.model.SpecialTokens(), Now: time.Unix(now, 0).UTC(),
-	})
+	c := chat.Context{Vars: s.TemplateVars, SpecialTokens: p.model.SpecialTokens(), Now: time.Unix(now, 0).UTC()}
+	var opposite []int
+	if s.Think != nil {
+		c.Vars = withThinking(s.TemplateVars, source, !*s.Think)
+		opposite, _, _ = template.Encode(p.tokenizer, messages, c) // A template that refuses it has a switch.
+		c.Vars = withThinking(s.TemplateVars, source, *s.Think)
+	}
+	if p.PromptTokenIDs, dropped, err = template.Encode(p.tokenizer, messages, c); err == nil {
+		p.resolveReasoning(source, s.Think, !slices.Equal(opposite, p.PromptTokenIDs))
+	}
 	return dropped, err
 }
 

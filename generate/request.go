@@ -2,6 +2,7 @@ package generate
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -76,10 +77,25 @@ type Settings struct {
 	TemplateTime *int64 `json:"template_time,omitempty"`
 	// MaxSeqLength limits prompt and output together, below the model's context.
 	MaxSeqLength *int `json:"max_seq_length,omitempty"`
+	// Think turns a thinking model's reasoning on or off. If unset, the chat
+	// template decides.
+	Think *bool `json:"think,omitempty"`
+
+	// At most one of these constrains Result.Text. See [Result.Err].
+
+	// JSONSchema asks for JSON that is valid under it, with keys in its order.
+	JSONSchema json.RawMessage `json:"json_schema,omitempty"`
+	// JSON asks for any one JSON value.
+	JSON *bool `json:"json,omitempty"`
+	// Regex asks for a text that it matches from end to end.
+	Regex *string `json:"regex,omitempty"`
+	// Choice asks for one of these texts, and fills Result.ChoiceLogprobs.
+	Choice []string `json:"choice,omitempty"`
 }
 
 // Over returns s with its unset fields taken from base. Lists are taken whole,
-// so an empty one clears base's; TemplateVars are merged by name.
+// so an empty one clears base's; TemplateVars are merged by name. Any kind of
+// constraint replaces base's, even one that is false or empty.
 func (s Settings) Over(base Settings) Settings {
 	s.MaxNewTokens = cmp.Or(s.MaxNewTokens, base.MaxNewTokens)
 	s.MinTokens = cmp.Or(s.MinTokens, base.MinTokens)
@@ -94,6 +110,10 @@ func (s Settings) Over(base Settings) Settings {
 	s.ChatTemplate = cmp.Or(s.ChatTemplate, base.ChatTemplate)
 	s.TemplateTime = cmp.Or(s.TemplateTime, base.TemplateTime)
 	s.MaxSeqLength = cmp.Or(s.MaxSeqLength, base.MaxSeqLength)
+	s.Think = cmp.Or(s.Think, base.Think)
+	if s.JSONSchema == nil && s.JSON == nil && s.Regex == nil && s.Choice == nil {
+		s.JSONSchema, s.JSON, s.Regex, s.Choice = base.JSONSchema, base.JSON, base.Regex, base.Choice
+	}
 	if s.Stop == nil {
 		s.Stop = base.Stop
 	}
@@ -113,6 +133,9 @@ func (s Settings) Over(base Settings) Settings {
 // reported as a [*sampling.Error].
 func (r Request) Check() error {
 	if err := r.Settings.check(); err != nil {
+		return err
+	}
+	if err := r.Settings.checkConstraint(); err != nil {
 		return err
 	}
 	options, fromModel := r.Sampling, isOn(r.Settings.ModelDefaults)

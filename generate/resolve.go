@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/verbatim/verbatim/internal/checkpoint"
+	"github.com/verbatim/verbatim/internal/grammar"
 	"github.com/verbatim/verbatim/modelio"
 	"github.com/verbatim/verbatim/sampling"
 	"github.com/verbatim/verbatim/tokenizer"
@@ -61,6 +62,9 @@ type prepared struct {
 	tokenizer *tokenizer.Tokenizer
 	sampler   *sampling.Sampler
 	badWords  [][]int
+	grammar   *grammar.Grammar // nil without a constraint
+	choices   [][]int
+	reasoning reasoningStream
 	// room is how many tokens may be generated: MaxNewTokens, if the context allows.
 	room int
 }
@@ -81,7 +85,7 @@ func prepare(model *checkpoint.Checkpoint, r Request) (*prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, resolve := range []func(Request) error{p.resolveSettings, p.refuseHugePrompt, p.resolvePrompt, p.fitContext, p.resolveSampling} {
+	for _, resolve := range []func(Request) error{p.resolveSettings, p.resolveConstraint, p.refuseHugePrompt, p.resolvePrompt, p.fitContext, p.resolveSampling} {
 		if err := resolve(r); err != nil {
 			return nil, err
 		}
@@ -117,8 +121,8 @@ func (p *prepared) resolveSettings(r Request) error {
 	if id := valueOr(s.TerminationID, 0); id >= spec.Vocab {
 		return badSetting("termination_id", "must be one of this model's token ids, from 0 to %d, not %d", spec.Vocab-1, id)
 	}
-	if length := valueOr(s.MaxSeqLength, 0); length > spec.Context {
-		return badSetting("max_seq_length", "%d is above this model's context of %d tokens: lower it or leave it out", length, spec.Context)
+	if length, most := valueOr(s.MaxSeqLength, 0), max(spec.Context, spec.LongContext); length > most {
+		return badSetting("max_seq_length", "%d is above this model's context of %d tokens: lower it or leave it out", length, most)
 	}
 	p.Settings = Settings{
 		MaxNewTokens:   new(valueOr(s.MaxNewTokens, DefaultMaxNewTokens)),

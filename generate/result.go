@@ -1,8 +1,11 @@
 package generate
 
+import "fmt"
+
 // The reasons for which an output ends.
 const (
-	// FinishStop is an end token or a stop string.
+	// FinishStop is an end token, a stop string, or the end of all that a
+	// constraint allows.
 	FinishStop = "stop"
 	// FinishLength is the limit on new tokens, or a full context.
 	FinishLength = "length"
@@ -15,6 +18,8 @@ type Chunk struct {
 	// Text is valid UTF-8, and the pieces join to Result.Text. It lags behind the
 	// tokens while they end in part of a character or of a stop string.
 	Text string
+	// Reasoning is like Text, for Result.Reasoning.
+	Reasoning string
 	// Result is set on the last chunk.
 	Result *Result
 }
@@ -34,8 +39,10 @@ type Token struct {
 // Result is a finished request.
 type Result struct {
 	Resolved
-	// Text holds no end token and no stop string.
+	// Text is the answer. It holds no reasoning, end token or stop string.
 	Text string
+	// Reasoning is what a thinking model wrote before its answer, without the tags.
+	Reasoning string
 	// FinishReason is FinishStop or FinishLength.
 	FinishReason string
 	// Tokens is every token generated, with the end token or the stop string's.
@@ -44,4 +51,24 @@ type Result struct {
 	PromptTokens []Token
 	// ContextFull reports that the context ended the output before MaxNewTokens.
 	ContextFull bool
+	// ChoiceLogprobs has, for each of Settings.Choice, the log of the model's own
+	// probability that the answer begins with that choice's tokens, and not with
+	// those of a longer choice. It is nil if the result was cut short.
+	ChoiceLogprobs map[string]float32
+}
+
+// Err is not nil if a constrained output was cut short, so that its Text cannot
+// be relied on to meet the constraint.
+func (r *Result) Err() error {
+	if r.FinishReason != FinishLength || !r.Settings.Constrained() {
+		return nil
+	}
+	fix := "raise the limit on new tokens"
+	if r.ContextFull {
+		fix = "the context is full, so shorten the prompt"
+	}
+	if r.Text == "" && r.Reasoning != "" {
+		fix += ", or turn thinking off"
+	}
+	return fmt.Errorf("the constrained output was cut short at token %d: %s", len(r.Tokens), fix)
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/verbatim/verbatim/internal/grammar"
 	"github.com/verbatim/verbatim/internal/sched"
 	"github.com/verbatim/verbatim/sampling"
 )
@@ -25,7 +26,10 @@ type sequence struct {
 	badWords     [][]int
 	sampler      *sampling.Sampler
 	speller      speller
+	reasoning    reasoningStream
 	text         textStream
+	constraint   *grammar.State // nil without one
+	choices      choiceScores
 	scores       *promptScores // nil without prompt logprobs
 
 	reached int     // the most positions that it ever had
@@ -39,9 +43,10 @@ type sequence struct {
 // event is a token, the end of a sequence, or both. An error comes alone.
 type event struct {
 	score
-	text   string
-	finish string
-	err    error
+	text      string
+	reasoning string
+	finish    string
+	err       error
 }
 
 func newSequence(ctx context.Context, p *prepared, draft []int) *sequence {
@@ -59,6 +64,8 @@ func newSequence(ctx context.Context, p *prepared, draft []int) *sequence {
 		badWords:     p.badWords,
 		sampler:      p.sampler,
 		speller:      newSpeller(p),
+		reasoning:    p.reasoning,
+		choices:      choiceScores{choices: p.choices},
 		text:         textStream{stops: p.Settings.Stop},
 		// Room for a whole step's tokens and an error, so that no send ever blocks.
 		out: make(chan event, min(backlog+len(draft), p.room)+1),
@@ -108,7 +115,13 @@ func (seq *sequence) see(position int, logits []float32) {
 
 // pick chooses the next token. The draft has no say in it.
 func (seq *sequence) pick(logits []float32) error {
-	picked, err := measure(logits, seq.top, func() (int, error) { return seq.sampler.Next(logits, seq.mask()) })
+	if c := &seq.choices; c.choices != nil && !seq.reasoning.inBlock() && (c.first == nil || seq.reasoning.phase != answering) {
+		if err := c.measure(len(seq.Tokens), logits); err != nil {
+			return err
+		}
+	}
+	detours := seq.detours()
+	picked, err := measure(logits, seq.top, func() (int, error) { return seq.sampler.Next(logits, seq.mask(detours)) })
 	if err != nil {
 		return err
 	}
@@ -119,26 +132,40 @@ func (seq *sequence) pick(logits []float32) error {
 		seq.Draft = seq.Draft[1:]
 	}
 	isEnd, isLast := slices.Contains(seq.endTokens, picked.ID), seq.generated() == seq.room
-	var spelling []byte
-	if !isEnd {
-		spelling = seq.speller.spell(picked.ID)
+	var reasoning string
+	var answer []byte
+	switch {
+	case isEnd:
+		reasoning, answer = seq.reasoning.next(nil, true)
+	case seq.constraint == nil:
+		reasoning, answer = seq.reasoning.next(seq.speller.spell(picked.ID), isLast)
+	case seq.reasoning.inBlock() || slices.Contains(detours, picked.ID):
+		reasoning = seq.reasoning.nextBeforeAnswer(seq.speller.spell(picked.ID), isLast)
+	default:
+		seq.constraint.Accept(picked.ID) // The mask left nothing else.
+		seq.reasoning.phase, answer = answering, seq.speller.tokenizer.Bytes(picked.ID)
+		isEnd = seq.constraint.Complete() && !seq.constraint.CanContinue()
 	}
-	text, stopped := seq.text.next(spelling, seq.generated() > seq.minTokens, isEnd || isLast)
+	text, stopped := seq.text.next(answer, seq.generated() > seq.minTokens, isEnd || isLast)
 	switch {
 	case isEnd || stopped:
 		seq.finish = FinishStop
 	case isLast:
 		seq.finish = FinishLength
 	}
-	seq.picks = append(seq.picks, event{score: picked, text: text, finish: seq.finish})
+	seq.picks = append(seq.picks, event{score: picked, text: text, reasoning: reasoning, finish: seq.finish})
 	return nil
 }
 
 // mask returns what bans tokens at the next position, or nil if none is banned.
-func (seq *sequence) mask() func(logits []float32) {
+func (seq *sequence) mask(detours []int) func(logits []float32) {
 	var banned []int
-	if seq.generated() < seq.minTokens {
+	constrained := seq.constraint != nil && !seq.reasoning.inBlock()
+	if seq.generated() < seq.minTokens || seq.constraint != nil && seq.reasoning.inBlock() {
 		banned = slices.Clip(seq.endTokens)
+	}
+	if seq.reasoning.forbidden && seq.reasoning.phase != answering {
+		banned = append(banned, seq.reasoning.opener...)
 	}
 	for _, word := range seq.badWords {
 		last := len(word) - 1
@@ -146,10 +173,13 @@ func (seq *sequence) mask() func(logits []float32) {
 			banned = append(banned, word[last])
 		}
 	}
-	if len(banned) == 0 {
+	if len(banned) == 0 && !constrained {
 		return nil
 	}
 	return func(logits []float32) {
+		if constrained {
+			seq.constrain(logits, detours)
+		}
 		for _, id := range banned {
 			logits[id] = float32(math.Inf(-1))
 		}

@@ -29,15 +29,21 @@ func (e *Engine) stream(ctx context.Context, r Request, yield func(Chunk) bool) 
 	if err != nil {
 		return err
 	}
+	if err := e.checkLength(p.context()); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, e.wake)
 	seq := newSequence(ctx, p, r.Draft)
+	if p.grammar != nil {
+		seq.constraint = new(p.grammar.Start(e.vocabulary.of(p.tokenizer), seq.endTokens))
+	}
 	if err := e.submit(seq); err != nil {
 		return err
 	}
 	var tokens []Token
-	var text strings.Builder
+	var text, reasoning strings.Builder
 	for {
 		var next event
 		select {
@@ -51,7 +57,8 @@ func (e *Engine) stream(ctx context.Context, r Request, yield func(Chunk) bool) 
 		if next.err != nil {
 			return next.err
 		}
-		chunk := Chunk{Text: next.text}
+		chunk := Chunk{Text: next.text, Reasoning: next.reasoning}
+		reasoning.WriteString(next.reasoning)
 		text.WriteString(next.text)
 		if p.room > 0 {
 			chunk.Token = new(p.token(next.score))
@@ -59,9 +66,14 @@ func (e *Engine) stream(ctx context.Context, r Request, yield func(Chunk) bool) 
 		}
 		if next.finish != "" {
 			chunk.Result = &Result{
-				Resolved: p.Resolved, Text: text.String(), FinishReason: next.finish, Tokens: tokens,
+				Resolved: p.Resolved, Text: text.String(), Reasoning: reasoning.String(), FinishReason: next.finish, Tokens: tokens,
 				PromptTokens: p.promptTokens(seq.scores),
 				ContextFull:  next.finish == FinishLength && p.room < *p.Settings.MaxNewTokens,
+			}
+		}
+		if next.finish == FinishStop && p.choices != nil {
+			if err := e.scoreChoices(ctx, p, &seq.choices, chunk.Result); err != nil {
+				return err
 			}
 		}
 		if !yield(chunk) || chunk.Result != nil {

@@ -24,13 +24,16 @@ const (
 	promptTokensColumn
 	tokensColumn
 	logprobColumn
+	choicesColumn
+	reasoningColumn
 	seedColumn
 	fingerprintColumn
 	resultColumns
 )
 
 var columnNames = [resultColumns]string{
-	"text", "finish_reason", "error", "index", "sample", "prompt_tokens", "completion_tokens", "logprob", "seed", "fingerprint",
+	"text", "finish_reason", "error", "index", "sample", "prompt_tokens", "completion_tokens", "logprob",
+	"choice_logprobs", "reasoning", "seed", "fingerprint",
 }
 
 // CSV is the encoding with one table row for each result.
@@ -78,6 +81,14 @@ func (c *CSV) Encode(outcome Outcome) ([]byte, error) {
 		cells[textColumn], cells[finishColumn] = outcome.Result.Text, outcome.Result.FinishReason
 		cells[tokensColumn] = strconv.Itoa(len(outcome.Result.Tokens))
 		cells[logprobColumn] = strconv.FormatFloat(total, 'f', -1, 32)
+		cells[reasoningColumn] = outcome.Result.Reasoning
+		if choices := outcome.Result.ChoiceLogprobs; choices != nil {
+			object, err := result.Encode(choices)
+			if err != nil {
+				return nil, err
+			}
+			cells[choicesColumn] = string(bytes.TrimSpace(object))
+		}
 	}
 	return c.rows.Row(c.inputCells(outcome.Task), cells[:]), nil
 }

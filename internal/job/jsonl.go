@@ -79,7 +79,7 @@ func EncodeChunk(task Task, chunk generate.Chunk) ([]byte, error) {
 	}
 	line := result.Token{
 		Type: result.TypeToken, Index: task.Index, ID: task.ID, Sample: task.Sample,
-		TokenID: chunk.Token.ID, Text: chunk.Text,
+		TokenID: chunk.Token.ID, Text: chunk.Text, Reasoning: chunk.Reasoning,
 	}
 	if result.On(task.Resolved.Settings.Logprobs) {
 		line.Logprob, line.Top = &chunk.Token.Logprob, result.Logprobs(chunk.Token.Top)

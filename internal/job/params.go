@@ -135,6 +135,9 @@ var wholeFloat = regexp.MustCompile(`^(-?\d+)\.0+$`)
 
 func (p *Params) set(name string, value json.RawMessage) error {
 	field := reflect.ValueOf(p).Elem().FieldByIndex(settingFields[name])
+	if string(value) == "null" {
+		return nil // unset, which a schema would otherwise take for its text
+	}
 	var text string
 	if value[0] == '"' && json.Unmarshal(value, &text) == nil {
 		switch list, isList := field.Addr().Interface().(*[]string); {

@@ -123,7 +123,9 @@ func (r *run) stream(slot *slot) error {
 			if r.InOrder.Chunk != nil {
 				slot.push(chunk)
 			}
-			outcome.Result = chunk.Result
+			if outcome.Result = chunk.Result; chunk.Result != nil {
+				outcome.Err = chunk.Result.Err()
+			}
 		}
 	}
 	switch {

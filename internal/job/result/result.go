@@ -35,20 +35,22 @@ type Result struct {
 	Sample int     `json:"sample"`
 	Prompt *string `json:"prompt,omitempty"`
 	// PromptBytes is set if the prompt is not UTF-8, which a JSON string cannot hold.
-	PromptBytes    []byte          `json:"prompt_base64,omitempty"`
-	Messages       json.RawMessage `json:"messages,omitempty"`
-	Text           string          `json:"text"`
-	FinishReason   string          `json:"finish_reason"`
-	PromptTokenIDs []int           `json:"prompt_token_ids"`
-	TokenIDs       []int           `json:"token_ids"`
-	Logprobs       []*Logprob      `json:"logprobs,omitzero"`
-	PromptLogprobs []*Logprob      `json:"prompt_logprobs,omitzero"`
-	Params         Params          `json:"params"`
-	Model          Model           `json:"model"`
-	Numerics       int             `json:"numerics"`
-	InputSHA256    string          `json:"input_sha256"`
-	Digest         string          `json:"digest"`
-	Meta           json.RawMessage `json:"meta"`
+	PromptBytes    []byte             `json:"prompt_base64,omitempty"`
+	Messages       json.RawMessage    `json:"messages,omitempty"`
+	Text           string             `json:"text"`
+	Reasoning      string             `json:"reasoning,omitempty"`
+	FinishReason   string             `json:"finish_reason"`
+	PromptTokenIDs []int              `json:"prompt_token_ids"`
+	TokenIDs       []int              `json:"token_ids"`
+	Logprobs       []*Logprob         `json:"logprobs,omitzero"`
+	PromptLogprobs []*Logprob         `json:"prompt_logprobs,omitzero"`
+	ChoiceLogprobs map[string]float32 `json:"choice_logprobs,omitempty"`
+	Params         Params             `json:"params"`
+	Model          Model              `json:"model"`
+	Numerics       int                `json:"numerics"`
+	InputSHA256    string             `json:"input_sha256"`
+	Digest         string             `json:"digest"`
+	Meta           json.RawMessage    `json:"meta"`
 }
 
 // Params is every resolved setting that can change the output, as one flat object.
@@ -100,14 +102,15 @@ type Error struct {
 
 // Token is one step of a streamed completion.
 type Token struct {
-	Type    string     `json:"type"`
-	Index   int        `json:"index"`
-	ID      string     `json:"id"`
-	Sample  int        `json:"sample"`
-	TokenID int        `json:"token_id"`
-	Text    string     `json:"text"`
-	Logprob *float32   `json:"logprob,omitempty"`
-	Top     []*Logprob `json:"top,omitempty"`
+	Type      string     `json:"type"`
+	Index     int        `json:"index"`
+	ID        string     `json:"id"`
+	Sample    int        `json:"sample"`
+	TokenID   int        `json:"token_id"`
+	Text      string     `json:"text"`
+	Reasoning string     `json:"reasoning,omitempty"`
+	Logprob   *float32   `json:"logprob,omitempty"`
+	Top       []*Logprob `json:"top,omitempty"`
 }
 
 // Shard is the last line of a finished shard.
@@ -151,6 +154,7 @@ func Encode(line any) ([]byte, error) {
 // SetOutput fills in what the engine made. Params must be set first.
 func (r *Result) SetOutput(made *generate.Result) {
 	r.Text, r.FinishReason, r.Digest = made.Text, made.FinishReason, digest(made.Tokens)
+	r.Reasoning, r.ChoiceLogprobs = made.Reasoning, made.ChoiceLogprobs
 	r.TokenIDs = make([]int, len(made.Tokens))
 	for i, token := range made.Tokens {
 		r.TokenIDs[i] = token.ID

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"unicode/utf8"
 
@@ -48,7 +49,9 @@ func (m *Model) compare(ctx context.Context, was *result.Result) (string, error)
 	return cmp.Or(
 		m.logprobDifference("prompt position", nil, was.PromptTokenIDs, was.PromptLogprobs, now.PromptLogprobs),
 		m.logprobDifference("position", was.PromptTokenIDs, was.TokenIDs, was.Logprobs, now.Logprobs),
-		textDifference(was.Text, now.Text),
+		textDifference("reasoning", was.Reasoning, now.Reasoning),
+		textDifference("text", was.Text, now.Text),
+		choiceDifference(was.ChoiceLogprobs, now.ChoiceLogprobs),
 		fieldDifference("finish_reason", was.FinishReason, now.FinishReason, ""),
 		fieldDifference("digest", was.Digest, now.Digest, "; the tokens are the same, so a logprob or the digest itself changed"),
 	), nil
@@ -188,13 +191,28 @@ func sameEntry(a, b *result.Logprob) bool {
 	return sameToken(a, b) && slices.EqualFunc(a.Top, b.Top, sameEntry)
 }
 
-func textDifference(was, now string) string {
+func choiceDifference(was, now map[string]float32) string {
+	describe := func(logprobs map[string]float32, choice string) string {
+		if logprob, ok := logprobs[choice]; ok {
+			return fmt.Sprint(logprob)
+		}
+		return "nothing"
+	}
+	for _, choice := range slices.Concat(slices.Sorted(maps.Keys(now)), slices.Sorted(maps.Keys(was))) {
+		if a, b := describe(was, choice), describe(now, choice); a != b {
+			return fmt.Sprintf("logprob of the choice %.60q: recorded %s, replayed %s", choice, a, b)
+		}
+	}
+	return ""
+}
+
+func textDifference(name, was, now string) string {
 	at := firstDifference([]rune(was), []rune(now))
 	if at < 0 {
 		return ""
 	}
 	same := string([]rune(was)[:at])
-	return fmt.Sprintf("text at character %d, after %s: recorded %.20q, replayed %.20q", at, tail(same), was[len(same):], now[len(same):])
+	return fmt.Sprintf("%s at character %d, after %s: recorded %.20q, replayed %.20q", name, at, tail(same), was[len(same):], now[len(same):])
 }
 
 func fieldDifference(name, was, now, hint string) string {

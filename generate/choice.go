@@ -1,0 +1,134 @@
+package generate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/verbatim/verbatim/internal/kernel"
+	"github.com/verbatim/verbatim/sampling"
+)
+
+func (p *prepared) encodeChoices(choices []string) error {
+	seen := map[string]bool{}
+	for _, choice := range choices {
+		if seen[choice] {
+			continue
+		}
+		seen[choice] = true
+		ids := encodeContinuation(p.tokenizer, choice)
+		if ids == nil || slices.ContainsFunc(ids, p.outOfVocabulary) {
+			return badSetting("choice", "has %+.60q, which this model's tokenizer cannot spell as it is: reword it", choice)
+		}
+		p.Settings.Choice, p.choices = append(p.Settings.Choice, choice), append(p.choices, ids)
+	}
+	return nil
+}
+
+// choiceScores are the logprobs of the choices' first tokens, where the answer
+// starts. A choice of one token needs nothing more.
+type choiceScores struct {
+	choices [][]int
+	start   int // how many tokens come before the answer
+	first   []float32
+}
+
+func (c *choiceScores) measure(start int, logits []float32) error {
+	d := distributions.Get().(*sampling.Distribution)
+	defer distributions.Put(d)
+	if err := d.Set(logits); err != nil {
+		return err
+	}
+	c.start, c.first = start, c.first[:0]
+	for _, ids := range c.choices {
+		c.first = append(c.first, d.Logprob(ids[0]))
+	}
+	return nil
+}
+
+// scoreChoices fills in the ChoiceLogprobs of a finished result.
+func (e *Engine) scoreChoices(ctx context.Context, p *prepared, c *choiceScores, made *Result) error {
+	before := slices.Clone(p.PromptTokenIDs)
+	for _, token := range made.Tokens[:c.start-len(before)] {
+		before = append(before, token.ID)
+	}
+	logprobs := make([][]float32, len(c.choices))
+	group, ctx := errgroup.WithContext(ctx)
+	context.AfterFunc(ctx, e.wake)
+	group.SetLimit(DefaultMaxBatchSize)
+	for i, ids := range c.choices {
+		group.Go(func() error {
+			if len(before)+len(ids) > p.context() {
+				return fmt.Errorf("a context of %d tokens has no room to score the choice %.60q: shorten the prompt", p.context(), p.Settings.Choice[i])
+			}
+			rest, err := e.scoreAfter(ctx, *p, slices.Concat(before, ids), len(before))
+			logprobs[i] = append([]float32{c.first[i]}, rest...)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	made.ChoiceLogprobs = map[string]float32{}
+	for i, total := range choiceTotals(c.choices, logprobs) {
+		made.ChoiceLogprobs[p.Settings.Choice[i]] = total
+	}
+	return nil
+}
+
+// scoreAfter returns the logprobs of the ids after position. The prefix cache
+// has those before it.
+func (e *Engine) scoreAfter(ctx context.Context, p prepared, ids []int, position int) (logprobs []float32, err error) {
+	if position == len(ids)-1 {
+		return nil, nil
+	}
+	p.Resolved, p.room = Resolved{PromptTokenIDs: ids}, 0
+	seq := newSequence(ctx, &p, nil)
+	seq.scores, seq.Wanted = &promptScores{prompt: ids, from: position}, position
+	if err := e.submit(seq); err != nil {
+		return nil, err
+	}
+	if end := <-seq.out; end.err != nil {
+		return nil, end.err
+	}
+	for _, s := range seq.scores.list {
+		logprobs = append(logprobs, s.Value)
+	}
+	return logprobs, nil
+}
+
+// choiceTotals sums each choice's logprobs. A choice whose tokens begin longer
+// ones gives up their share, so that no output counts for two choices.
+func choiceTotals(choices [][]int, logprobs [][]float32) []float32 {
+	const leastShare = 0x1p-24 // what float32 can tell from nothing, beside 1
+	order := make([]int, len(choices))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return slices.Compare(choices[a], choices[b]) })
+	begins := func(long, short []int) bool { return len(long) > len(short) && slices.Equal(long[:len(short)], short) }
+	totals := make([]float32, len(choices))
+	for at, i := range order {
+		share, counted := 1.0, i
+		for _, j := range order[at+1:] {
+			if !begins(choices[j], choices[i]) {
+				break
+			}
+			if counted == i || !begins(choices[j], choices[counted]) {
+				rest := []float32{float32(sum(logprobs[j][len(choices[i]):]))}
+				share, counted = share-float64(kernel.Exp(rest, rest, 0, 1)), j
+			}
+		}
+		totals[i] = float32(sum(logprobs[i]) + kernel.Log(max(share, leastShare)))
+	}
+	return totals
+}
+
+func sum(logprobs []float32) (total float64) {
+	for _, logprob := range logprobs {
+		total += float64(logprob)
+	}
+	return total
+}
