@@ -9,7 +9,8 @@ import (
 // Message is one turn of a conversation.
 type Message struct{ Role, Content string }
 
-func decodeMessages(value []byte) ([]Message, error) {
+// DecodeMessages reads a conversation in the OpenAI API's form. value must be valid JSON.
+func DecodeMessages(value []byte) ([]Message, error) {
 	if kind(value) != anArray {
 		return nil, fmt.Errorf(`"messages" is %s; it must be an array such as [{"role":"user","content":"Hi"}]`, kind(value))
 	}

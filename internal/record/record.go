@@ -144,7 +144,7 @@ func (r *Record) setPrompt(fields object) (source string, err error) {
 		return "", fmt.Errorf("the record has both %q and %q; keep one", given[0], given[1])
 	case slices.Contains(given, messagesField):
 		r.RawMessages = fields.get(messagesField)
-		r.Messages, err = decodeMessages(r.RawMessages)
+		r.Messages, err = DecodeMessages(r.RawMessages)
 		return messagesField, err
 	case slices.Contains(given, tokensField):
 		r.PromptTokenIDs, err = decodeTokenIDs(fields.get(tokensField))
