@@ -37,26 +37,35 @@ type downloader struct {
 }
 
 func (d downloader) folder(ctx context.Context, ref hub.Ref) error {
-	settings, err := checkpoint.SettingsFiles(d.Files)
-	if variants := hub.Variants(d.Files); err != nil && len(variants) > 0 {
-		return fmt.Errorf("the repository holds GGUF files; name one as %s:TYPE, with a type from %s", ref.Repo, hub.Listing(variants))
-	}
+	settings, err := d.settings(ctx, ref)
 	if err != nil {
 		return err
-	}
-	for _, name := range settings {
-		if err := d.get(ctx, []string{name}, checkSettingsSize); err != nil {
-			return err
-		}
-		if err := checkpoint.CheckSettings(d.Path(""), name); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
 	}
 	shards, err := checkpoint.WeightFiles(d.Path(""), settings)
 	if err != nil {
 		return err
 	}
 	return d.get(ctx, shards, func(*hub.File) error { return nil })
+}
+
+// settings downloads, checks and names a folder's files other than the weights.
+func (d downloader) settings(ctx context.Context, ref hub.Ref) ([]string, error) {
+	names, err := checkpoint.SettingsFiles(d.Files)
+	if variants := hub.Variants(d.Files); err != nil && len(variants) > 0 {
+		return nil, fmt.Errorf("the repository holds GGUF files; name one as %s:TYPE, with a type from %s", ref.Repo, hub.Listing(variants))
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if err := d.get(ctx, []string{name}, checkSettingsSize); err != nil {
+			return nil, err
+		}
+		if err := checkpoint.CheckSettings(d.Path(""), name); err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
 }
 
 // get downloads the files that the cache lacks, once check has passed them all.

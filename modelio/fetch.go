@@ -43,24 +43,37 @@ func Fetch(ctx context.Context, ref string, opts FetchOptions) (path string, err
 		return "", err
 	case !ok:
 		return "", fmt.Errorf("%q is neither a file, a folder nor a hub name such as org/name, org/name@revision or org/name:Q4_K_M", ref)
-	case strings.HasSuffix(name.Repo, ".gguf"):
+	case isGGUFPath(name):
 		return "", fmt.Errorf("%s: no such file", ref)
 	}
-	client, err := hub.FromEnvironment()
+	client, err := newClient(opts)
 	if err != nil {
 		return "", err
 	}
 	defer client.Close()
+	if path, err = fetch(ctx, client, name, opts.Refresh); err != nil {
+		return "", fmt.Errorf("%s: %w", ref, err)
+	}
+	return path, nil
+}
+
+var errOffline = errors.New("not found on this machine, and HF_HUB_OFFLINE forbids a download; unset it, or check the name")
+
+// isGGUFPath knows a path such as models/missing.gguf, which has the form of a hub name.
+func isGGUFPath(name hub.Ref) bool { return strings.HasSuffix(name.Repo, ".gguf") }
+
+func newClient(opts FetchOptions) (*hub.Client, error) {
+	client, err := hub.FromEnvironment()
+	if err != nil {
+		return nil, err
+	}
 	if opts.Progress != nil {
 		client.Progress = func(file string, done, total int64) { opts.Progress(Progress{file, done, total}) }
 	}
 	if opts.Note != nil {
 		client.Note = opts.Note
 	}
-	if path, err = fetch(ctx, client, name, opts.Refresh); err != nil {
-		return "", fmt.Errorf("%s: %w", ref, err)
-	}
-	return path, nil
+	return client, nil
 }
 
 func fetch(ctx context.Context, client *hub.Client, ref hub.Ref, refresh bool) (string, error) {
@@ -68,7 +81,7 @@ func fetch(ctx context.Context, client *hub.Client, ref hub.Ref, refresh bool) (
 	path, whole := findCached(cached, ref)
 	switch {
 	case client.Offline && path == "":
-		return "", errors.New("not found on this machine, and HF_HUB_OFFLINE forbids a download; unset it, or check the name")
+		return "", errOffline
 	case client.Offline && refresh:
 		client.Note("HF_HUB_OFFLINE is set, so the cached model was not compared with the hub's")
 		return path, nil

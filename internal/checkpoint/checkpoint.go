@@ -59,7 +59,7 @@ func Open(path string) (*Checkpoint, error) {
 		c.Close()
 		return nil, err
 	}
-	c.sha256 = sync.OnceValues(func() (string, error) { return hashModel(c.files) })
+	c.sha256 = sync.OnceValues(func() (string, error) { return hashModel(c.files, info.IsDir()) })
 	return c, nil
 }
 

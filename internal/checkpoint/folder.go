@@ -29,14 +29,7 @@ func (c *Checkpoint) openFolder(folder string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", folder, err)
 	}
-	c.loadTokenizer(filepath.Join(folder, TokenizerFile), func() (*tokenizer.Tokenizer, error) { return readTokenizer(folder) })
-	if c.spec, err = readSpec(folder); err != nil {
-		return fmt.Errorf("%s: %w", filepath.Join(folder, ConfigFile), err)
-	}
-	if err := c.readTokenizerConfig(folder); err != nil {
-		return err
-	}
-	if err := c.readGenerationConfig(folder); err != nil {
+	if err := c.readSettings(folder); err != nil {
 		return err
 	}
 	shards, err := WeightFiles(folder, settings)
@@ -54,12 +47,35 @@ func (c *Checkpoint) openFolder(folder string) error {
 	return err
 }
 
+// OpenSettings opens a folder that has no weights yet. The Checkpoint has no tensors and no hash.
+func OpenSettings(folder string) (*Checkpoint, error) {
+	c := &Checkpoint{weights: &weights.Set{}}
+	c.sha256 = func() (string, error) { return "", errors.New("the model was opened without its weights") }
+	if err := c.readSettings(folder); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Checkpoint) readSettings(folder string) (err error) {
+	c.loadTokenizer(folder, func() (*tokenizer.Tokenizer, error) { return readTokenizer(folder) })
+	if c.spec, err = readSpec(folder); err != nil {
+		return fmt.Errorf("%s: %w", filepath.Join(folder, ConfigFile), err)
+	}
+	if err := c.readTokenizerConfig(folder); err != nil {
+		return err
+	}
+	return c.readGenerationConfig(folder)
+}
+
 // CheckSettings says whether the settings file just put in folder rules the model out,
-// so that its weights need not be fetched.
+// so that its weights need not be fetched. The error names the file.
 func CheckSettings(folder, name string) (err error) {
 	switch name {
 	case ConfigFile:
-		_, err = readSpec(folder)
+		if _, err = readSpec(folder); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
 	case TokenizerFile:
 		_, err = readTokenizer(folder)
 	}
@@ -77,7 +93,7 @@ func readSpec(folder string) (*arch.Spec, error) {
 func readTokenizer(folder string) (*tokenizer.Tokenizer, error) {
 	data, err := readText(filepath.Join(folder, TokenizerFile))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", TokenizerFile, err)
 	}
 	return tokenizer.Parse(data)
 }
@@ -103,11 +119,12 @@ func (c *Checkpoint) readTokenizerConfig(folder string) error {
 
 	templatePath := filepath.Join(folder, templateFile)
 	source, err := readText(templatePath)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch c.template = string(source); {
+	case errors.Is(err, fs.ErrNotExist):
 		templatePath = configPath
 		c.template, err = defaultTemplate(fields["chat_template"])
-	} else {
-		c.template = string(source)
+	case err == nil && strings.TrimSpace(c.template) == "": // a chat model would silently get raw prompts
+		err = errors.New("the file is empty; download it again, or remove it")
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", templatePath, err)

@@ -131,6 +131,7 @@ func TestBadFoldersSayWhatToDo(t *testing.T) {
 		`a list with a "default"`:               {templateFile: removed, TokenizerConfigFile: `{"chat_template":[{"name":"rag"}]}`},
 		"json: top_k cannot be this string":     {GenerationConfigFile: `{"top_k":"many"}`},
 		"eos_token_id is neither":               {GenerationConfigFile: `{"eos_token_id":"2"}`},
+		"jinja: the file is empty":              {templateFile: "\n"},
 		"cut short":                             {weightsFile: read(t, "tiny-llama/"+weightsFile)[:100_000]},
 		"gone.safetensors: the file is missing": index("gone.safetensors"),
 		"not a file of the same folder":         index("../model.safetensors"),

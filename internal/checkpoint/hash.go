@@ -46,7 +46,8 @@ func statFiles(paths []string) ([]file, error) {
 }
 
 // hashModel gives a lone file's hash, or the hash of what sha256sum prints for the files.
-func hashModel(files []file) (string, error) {
+// Only a folder's names count: the parts of a GGUF model may be renamed, as a single file may.
+func hashModel(files []file, withNames bool) (string, error) {
 	sums := make([]string, len(files))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -64,7 +65,11 @@ func hashModel(files []file) (string, error) {
 	}
 	manifest := sha256.New()
 	for i, f := range files {
-		fmt.Fprintf(manifest, "%s  %s\n", sums[i], filepath.Base(f.path))
+		line := sums[i]
+		if withNames {
+			line += "  " + filepath.Base(f.path)
+		}
+		fmt.Fprintln(manifest, line)
 	}
 	return hex.EncodeToString(manifest.Sum(nil)), nil
 }

@@ -33,7 +33,7 @@ func TestHashIsTheFilesOrTheManifests(t *testing.T) {
 	assert.Equal(t, sumOf(read(t, "gguf/tiny-gpt2-f16.gguf")), hashOf(t, models+"gguf/tiny-gpt2-f16.gguf"))
 
 	parts := []string{"tiny-llama3-f16-00001-of-00002.gguf", "tiny-llama3-f16-00002-of-00002.gguf"}
-	assert.Equal(t, sumOf(manifest("gguf/", parts...)), hashOf(t, models+"gguf/"+parts[1]))
+	assert.Equal(t, sumOf(sumOf(read(t, "gguf/"+parts[0]))+"\n"+sumOf(read(t, "gguf/"+parts[1]))+"\n"), hashOf(t, models+"gguf/"+parts[1]))
 
 	want := manifest("tiny-llama-f16-sharded/", "config.json", "generation_config.json", "model-00001-of-00003.safetensors",
 		"model-00002-of-00003.safetensors", "model-00003-of-00003.safetensors", "model.safetensors.index.json",
