@@ -1,6 +1,9 @@
 package arch
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 func lfm2(c *config) *Spec {
 	d := lfm2Decoder(c.orDefaults(defaults{"hidden_size": 2560, "intermediate_size": 12288, "block_ffn_dim_multiplier": 1}))
@@ -34,7 +37,7 @@ func lfm2MoE(c *config) *Spec {
 		e := b.experts("feed_forward", "num_experts", "num_experts_per_tok")
 		e.Expert = lfm2Names(b, "experts.*.", e.Expert)
 		e.Sigmoid, e.Normalize, e.Epsilon = true, b.flag("norm_topk_prob", true), 1e-6
-		e.Scale = float32(b.positive("routed_scaling_factor", 1))
+		e.Scale = float32(cmp.Or(b.optional("routed_scaling_factor"), 1))
 		if b.flag("use_expert_bias", true) {
 			e.Bias = b.selectionBias("feed_forward.expert_bias", e)
 		}

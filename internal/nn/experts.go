@@ -109,9 +109,9 @@ func (j *expertsJob) sortByExpert() {
 
 func (j *expertsJob) Do(worker, task int) {
 	w, g, share := &j.workers[worker], j.groups[task/j.shares], task%j.shares
-	tokens, rows, dst := kernel.Range{End: g.slots.Len()}, g.inputs[0].Rows(), &j.hidden
+	tokens, rows := kernel.Range{End: g.slots.Len()}, g.inputs[0].Rows()
 	if j.outputs {
-		rows, dst = g.down.Rows(), &j.projected
+		rows = g.down.Rows()
 	}
 	from, to := share*pieces(rows, taskOutputs)/j.shares, (share+1)*pieces(rows, taskOutputs)/j.shares
 	if from == to {
@@ -120,15 +120,10 @@ func (j *expertsJob) Do(worker, task int) {
 	j.gather(g, w)
 	for piece := from; piece < to; piece++ {
 		outputs := nth(piece, taskOutputs, rows)
-		buffer := w.buffer(2 * tokens.Len() * outputs.Len())
-		result, spare := buffer[:len(buffer)/2], buffer[len(buffer)/2:]
 		if j.outputs {
-			g.down.mul(result, &w.input, outputs, tokens, w)
+			g.down.mul(j.projected.from(g.slots.Start, outputs.Start), &w.input, outputs, tokens, w)
 		} else {
-			g.inner(result, spare, &w.input, outputs, tokens, w)
-		}
-		for t := range tokens.Len() {
-			copy(dst.row(g.slots.Start + t)[outputs.Start:outputs.End], result[t*outputs.Len():])
+			g.inner(j.hidden.from(g.slots.Start, outputs.Start), &w.input, outputs, tokens, w)
 		}
 	}
 }

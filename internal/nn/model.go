@@ -148,8 +148,8 @@ func (m *Model) PageBytes() int { return m.layout.pageBytes }
 // StateBytes returns the size of what the window, convolution and recurrent layers keep for one sequence.
 func (m *Model) StateBytes() int { return m.layout.stateBytes() }
 
-// Rewinds reports whether a sequence may run again from any Start within its last span. If not, only
-// a copy of its earlier state takes it back.
+// Rewinds reports whether a sequence may run again from any Start within MaxSpan of the furthest that it
+// has been. If not, only a copy of its earlier state takes it back.
 func (m *Model) Rewinds() bool { return m.layout.recurrentBytes == 0 }
 
 // Threads returns the number of threads that a pass runs on.

@@ -67,6 +67,11 @@ func (a *activations) resize(rows, width int) {
 
 func (a *activations) row(i int) []float32 { return a.data[i*a.width:][:a.width] }
 
+// from returns a view that begins at a row and a column.
+func (a *activations) from(row, column int) activations {
+	return activations{a.data[row*a.width+column:], a.width}
+}
+
 func (p *pass) start(width, threads int) {
 	p.pool, p.workers, p.residual.width = pool.New(threads), make([]worker, threads), width
 }

@@ -110,47 +110,50 @@ func (j *productJob) locate(piece int) (l *linear, outputs kernel.Range, column 
 func (j *productJob) Do(worker, task int) {
 	w, tokens := &j.workers[worker], nth(task/j.pieces, taskTokens, j.inputRows)
 	l, outputs, column := j.locate(task % j.pieces)
-	width := outputs.Len()
-	buffer := w.buffer(2 * tokens.Len() * width)
-	result, factor := buffer[:len(buffer)/2], buffer[len(buffer)/2:]
-
-	if j.mlp != nil {
-		j.mlp.inner(result, factor, &j.input, outputs, tokens, w)
-	} else {
+	dst := j.dst.from(tokens.Start, column)
+	switch {
+	case j.mlp != nil:
+		j.mlp.inner(dst, &j.input, outputs, tokens, w)
+	case j.accumulate:
+		result := activations{w.buffer(tokens.Len() * outputs.Len()), outputs.Len()}
 		l.mul(result, &j.input, outputs, tokens, w)
+		for t := range tokens.Len() {
+			kernel.Add(dst.data[t*dst.width:][:result.width], result.row(t))
+		}
+	default:
+		l.mul(dst, &j.input, outputs, tokens, w)
+	}
+}
+
+// inner computes part of the inner layer, and places it as mul does.
+func (m *mlp) inner(dst activations, in *input, outputs, tokens kernel.Range, w *worker) {
+	size := tokens.Len() * outputs.Len()
+	buffer := w.buffer(2 * size)
+	result, factor := activations{buffer[:size], outputs.Len()}, activations{buffer[size:], outputs.Len()}
+	m.inputs[0].mul(result, in, outputs, tokens, w)
+	m.activation(result.data)
+	for _, up := range m.inputs[1:] {
+		up.mul(factor, in, outputs, tokens, w)
+		kernel.Multiply(result.data, factor.data)
 	}
 	for t := range tokens.Len() {
-		dst, src := j.dst.row(tokens.Start + t)[column:][:width], result[t*width:][:width]
-		if j.accumulate {
-			kernel.Add(dst, src)
-		} else {
-			copy(dst, src)
-		}
+		copy(dst.data[t*dst.width:], result.row(t))
 	}
 }
 
-// inner computes part of the inner layer. spare is as long as dst.
-func (m *mlp) inner(dst, spare []float32, in *input, outputs, tokens kernel.Range, w *worker) {
-	m.inputs[0].mul(dst, in, outputs, tokens, w)
-	m.activation(dst)
-	for _, up := range m.inputs[1:] {
-		up.mul(spare, in, outputs, tokens, w)
-		kernel.Multiply(dst, spare)
-	}
-}
-
-// mul fills dst with a line of outputs for each token.
-func (l *linear) mul(dst []float32, in *input, outputs, tokens kernel.Range, w *worker) {
-	l.Mul(dst, outputs.Len(), &in.Input, outputs, tokens, &w.scratch)
-	if l.bias != nil {
-		for t := range tokens.Len() {
-			kernel.Add(dst[t*outputs.Len():][:outputs.Len()], l.bias[outputs.Start:])
+// mul writes each token's outputs to the start of a row of dst.
+func (l *linear) mul(dst activations, in *input, outputs, tokens kernel.Range, w *worker) {
+	l.Mul(dst.data, dst.width, &in.Input, outputs, tokens, &w.scratch)
+	for t := range tokens.Len() {
+		x := dst.data[t*dst.width:][:outputs.Len()]
+		if l.bias != nil {
+			kernel.Add(x, l.bias[outputs.Start:])
 		}
-	}
-	if l.scale != 0 {
-		kernel.Scale(dst, dst, l.scale)
-	}
-	if l.limit != 0 {
-		kernel.SoftCap(dst, l.limit)
+		if l.scale != 0 {
+			kernel.Scale(x, x, l.scale)
+		}
+		if l.limit != 0 {
+			kernel.SoftCap(x, l.limit)
+		}
 	}
 }

@@ -1,0 +1,141 @@
+package nn
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/verbatim/verbatim/internal/weights"
+)
+
+// header is that of a safetensors file: fields by tensor.
+type header map[string]map[string]any
+
+// loadEdited loads a model after a change to its safetensors file.
+func loadEdited(t *testing.T, f fixture, edit func(h header, data []byte)) error {
+	file := readFile(t, f.tensors.Paths()[0])
+	start, h := 8+binary.LittleEndian.Uint64(file), header{}
+	require.NoError(t, json.Unmarshal(file[8:start], &h))
+	edit(h, file[start:])
+	text, err := json.Marshal(h)
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "model.safetensors")
+	require.NoError(t, os.WriteFile(path, slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), text, file[start:]), 0o600))
+
+	tensors, err := weights.OpenSafetensors(path)
+	require.NoError(t, err)
+	defer func() { require.NoError(t, tensors.Close()) }()
+	m, err := Load(f.spec, tensors, Config{Threads: 1})
+	if err == nil {
+		m.Close()
+	}
+	return err
+}
+
+// textTensors lists one tensor of each kind that the language model has.
+func textTensors(t *testing.T, f fixture) []string {
+	_, l := assemble(f.spec, f.tensors, Config{})
+	require.NoError(t, l.err)
+	kinds := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(l.used)) {
+		kinds[strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r >= '0' && r <= '9' }), "")] = name
+	}
+	return slices.Sorted(maps.Values(kinds))
+}
+
+func TestAMissingTensorIsRefused(t *testing.T) {
+	eachFamily(t, func(t *testing.T, folder string) {
+		f := open(t, folder)
+		for _, name := range textTensors(t, f) {
+			if strings.Contains(name, "lm_head") && f.spec.Head.Optional {
+				continue
+			}
+			assert.ErrorContains(t, loadEdited(t, f, func(h header, _ []byte) { delete(h, name) }), "lack the tensor", name)
+		}
+	})
+}
+
+func TestATensorOfAnotherShapeIsNamed(t *testing.T) {
+	eachFamily(t, func(t *testing.T, folder string) {
+		f := open(t, folder)
+		for _, name := range textTensors(t, f) {
+			tensor, _ := f.tensors.Tensor(name)
+			count := len(tensor.Data) / tensor.Type.BlockBytes()
+			err := loadEdited(t, f, func(h header, _ []byte) {
+				start := h[name]["data_offsets"].([]any)[0].(float64)
+				h[name]["shape"] = []int{count - 1}
+				h[name]["data_offsets"] = []int{int(start), int(start) + len(tensor.Data) - tensor.Type.BlockBytes()}
+			})
+			assert.ErrorContains(t, err, "tensor "+name+" has the shape")
+		}
+	})
+}
+
+func TestARateOfDecayThatIsNoNumberIsRefused(t *testing.T) {
+	f := open(t, families+"qwen3_5")
+	err := loadEdited(t, f, func(h header, data []byte) {
+		for name, fields := range h {
+			if strings.HasSuffix(name, "A_log") {
+				copy(data[int(fields["data_offsets"].([]any)[0].(float64)):], []byte{0xff, 0xff, 0xff, 0xff})
+			}
+		}
+	})
+	assert.ErrorContains(t, err, "A_log holds NaN")
+}
+
+func TestAGGUFTensorThatNothingReadsIsRefusedUnlessIdle(t *testing.T) {
+	f := open(t, "../../testdata/models/gguf/tiny-llama-f16.gguf")
+	f.spec.Layers = f.spec.Layers[:1]
+	_, err := Load(f.spec, f.tensors, Config{})
+	require.ErrorContains(t, err, `"blk.1.attn_k.weight", which its family does not have`)
+	f.spec.Idle = []string{"blk.1."}
+	f.load(t, Config{})
+}
+
+func TestUnknownSettingsAreRefused(t *testing.T) {
+	f := open(t, families+"qwen3")
+	_, err := Load(f.spec, f.tensors, Config{Quantize: "q3"})
+	require.ErrorContains(t, err, `"q3"`)
+	_, err = Load(f.spec, f.tensors, Config{KVType: "q8"})
+	require.ErrorContains(t, err, `"q8"`)
+}
+
+func TestOnlyLayersThatSeeEverythingTakePages(t *testing.T) {
+	f := open(t, families+"gemma3")
+	memory := func(context, span int) (page, state int64) {
+		f.spec.Context = context
+		_, page, state = Memory(f.spec, f.tensors, Config{MaxSpan: span})
+		return page, state
+	}
+	windows, window := 0, 0
+	for _, l := range f.spec.Layers {
+		if l.Attention.Window > 0 {
+			windows, window = windows+1, l.Attention.Window
+		}
+	}
+	whole, state := memory(window, 64)
+	assert.Zero(t, state, "a window as long as the context needs no ring")
+
+	layer := whole / int64(len(f.spec.Layers))
+	page, state := memory(1<<20, 64)
+	assert.Equal(t, whole-int64(windows)*layer, page)
+	assert.LessOrEqual(t, state, int64(windows)*layer*int64((window+64)/PageTokens+2))
+}
+
+func TestLongRotationsApplyOnlyBeyondTheOriginalContext(t *testing.T) {
+	f, tokens := open(t, families+"phi3"), randomTokens(8, 4)
+	logits := func(context int) [][]float32 {
+		return newSequence(f.load(t, Config{Context: context}), tokens).runAll(4)
+	}
+	require.Greater(t, f.spec.LongContext, f.spec.Context)
+	assert.Equal(t, logits(0), logits(f.spec.Context))
+	assert.NotEqual(t, logits(0), logits(f.spec.Context+1))
+}

@@ -1,0 +1,43 @@
+package nn
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/verbatim/verbatim/internal/arch"
+)
+
+func routed(e *experts, logits ...float32) []choice {
+	choices := make([]choice, e.Chosen)
+	e.route(choices, logits, make([]float32, e.Count))
+	return choices
+}
+
+func TestTiedExpertsGoByNumber(t *testing.T) {
+	e := &experts{Experts: &arch.Experts{Count: 5, Chosen: 2, Normalize: true, Scale: 1}}
+	assert.Equal(t, []choice{{expert: 1, weight: 0.5}, {expert: 3, weight: 0.5}}, routed(e, 0, 2, 1, 2, 2))
+}
+
+func TestABiasChangesTheChoiceButNotTheWeight(t *testing.T) {
+	e := &experts{Experts: &arch.Experts{Count: 2, Chosen: 1, Sigmoid: true, Scale: 3}, bias: []float32{0, 1}}
+	assert.Equal(t, []choice{{expert: 1, weight: 1.5}}, routed(e, 4, 0))
+}
+
+func TestARouterDoesNotHideAScoreThatIsNotFinite(t *testing.T) {
+	const count = 19 // a vector's worth and a few more
+	for _, bad := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
+		for at := range 2 * count {
+			for _, sigmoid := range []bool{false, true} {
+				values := slices.Repeat([]float32{1, 2}, count)
+				values[at] = float32(bad)
+				e := &experts{Experts: &arch.Experts{Count: count, Chosen: 2, Sigmoid: sigmoid, Scale: 1}, bias: values[count:]}
+				for rank, c := range routed(e, values[:count]...) {
+					assert.True(t, c.expert == rank && isNaN(c.weight), "%v at %d gives %+v", bad, at, c)
+				}
+			}
+		}
+	}
+}
