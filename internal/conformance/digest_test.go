@@ -23,14 +23,17 @@ const digestTable = "testdata/digests.txt"
 type digestRow struct {
 	reference
 	quantize, kvType string
-	long             bool // attention spans more than one chain of 256 positions
+	long             bool // the reference's prompt, which passes a window or a chain of 256 positions
 }
 
 // digestRows has every tiny model once, then other settings. Few rows are long, since the table
 // also runs on the portable path under emulation.
 func digestRows(t *testing.T) (rows []digestRow) {
 	for _, r := range tinyReferences(t) {
-		rows = append(rows, digestRow{reference: r})
+		// Twins repeat their folders' arithmetic, but GGUF orders DeltaNet's heads in another way.
+		if r.Model != r.Twin || r.name == "gguf-qwen3_5" {
+			rows = append(rows, digestRow{reference: r})
+		}
 	}
 	tiny := func(name string) reference { return readReference(t, "tiny", name) }
 	for _, name := range []string{"tiny-llama", "tiny-llama-f16-sharded", "tiny-gpt2"} {
@@ -39,7 +42,13 @@ func digestRows(t *testing.T) (rows []digestRow) {
 			digestRow{reference: tiny(name), quantize: "q4_0"},
 			digestRow{reference: tiny(name), kvType: "f32"})
 	}
+	family := func(name string) reference { return readReference(t, "families", name) }
 	return append(rows,
+		digestRow{reference: family("gemma3_text"), long: true},
+		digestRow{reference: family("phi3"), long: true},
+		digestRow{reference: family("gemma4"), quantize: "q8_0"},
+		digestRow{reference: family("qwen3_5_moe"), quantize: "q8_0", long: true},
+		digestRow{reference: family("lfm2_moe"), quantize: "q4_0"},
 		digestRow{reference: tiny("tiny-llama-f16-sharded"), long: true},
 		digestRow{reference: tiny("tiny-gpt2"), kvType: "f32", long: true})
 }
@@ -60,7 +69,7 @@ func (row digestRow) label() string {
 
 func (row digestRow) start(t *testing.T, schedule generate.Config) *generate.Engine {
 	schedule.Quantize, schedule.KVType = row.quantize, row.kvType
-	return start(t, row.tinyPath(t), schedule)
+	return row.reference.start(t, row.tinyPath(t), schedule)
 }
 
 // requests are one for each column of the table. Their outputs cross a page of the cache.
@@ -80,7 +89,7 @@ func (row digestRow) requests() []generate.Request {
 		},
 	} {
 		request := continuation(prompt, 12)
-		request.Sampling, request.Settings.Raw = options, new(true)
+		request.Sampling, request.Settings.Raw, request.Settings.MaxSeqLength = options, new(true), row.MaxSeqLength
 		requests = append(requests, request)
 	}
 	return requests
@@ -136,7 +145,7 @@ func TestScoringAnOutputGivesItsBits(t *testing.T) {
 		t.Run(row.label(), func(t *testing.T) {
 			engine := row.start(t, generate.Config{NoPrefixCache: true})
 			for _, result := range runTogether(t, engine, row.requests()) {
-				scored := score(t, engine, slices.Concat(result.PromptTokenIDs, idsOf(result.Tokens)), 0)
+				scored := score(t, engine, slices.Concat(result.PromptTokenIDs, idsOf(result.Tokens)), 0, row.MaxSeqLength)
 				assert.Equal(t, digest(result.Tokens), digest(scored[len(result.PromptTokenIDs)-1:]))
 			}
 		})
@@ -149,7 +158,7 @@ func TestQuantizingAtLoadEqualsAQuantisedFile(t *testing.T) {
 		file := readReference(t, "tiny", "gguf-tiny-llama-"+kind)
 		ids := floats.Cases[0].PromptTokenIDs
 		assert.Equal(t,
-			digest(score(t, start(t, file.tinyPath(t), generate.Config{}), ids, 0)),
-			digest(score(t, start(t, floats.tinyPath(t), generate.Config{Quantize: kind}), ids, 0)), kind)
+			digest(score(t, start(t, file.tinyPath(t), generate.Config{}), ids, 0, nil)),
+			digest(score(t, start(t, floats.tinyPath(t), generate.Config{Quantize: kind}), ids, 0, nil)), kind)
 	}
 }

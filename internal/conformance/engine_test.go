@@ -92,9 +92,9 @@ func continuation(prompt string, tokens int) generate.Request {
 }
 
 // score returns each of ids but the first, with its logprob and the likeliest alternatives.
-func score(t *testing.T, engine *generate.Engine, ids []int, alternatives int) []generate.Token {
+func score(t *testing.T, engine *generate.Engine, ids []int, alternatives int, maxSeqLength *int) []generate.Token {
 	t.Helper()
-	settings := generate.Settings{MaxNewTokens: new(0), PromptLogprobs: new(true), TopLogprobs: &alternatives}
+	settings := generate.Settings{MaxNewTokens: new(0), PromptLogprobs: new(true), TopLogprobs: &alternatives, MaxSeqLength: maxSeqLength}
 	return run(t, engine, generate.Request{PromptTokenIDs: ids, Settings: settings}).PromptTokens[1:]
 }
 

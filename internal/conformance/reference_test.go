@@ -20,7 +20,9 @@ type reference struct {
 	name         string
 	Model        string
 	Config       string
-	BlockWeights bool `json:"block_weights"`
+	Twin         string // a GGUF file with exactly the weights of Model
+	MaxSeqLength *int   `json:"max_seq_length"` // chooses LongRoPE's long factors
+	BlockWeights bool   `json:"block_weights"`
 	Cases        []referenceCase
 }
 
@@ -54,11 +56,18 @@ func readReference(t *testing.T, kind, name string) reference {
 
 // tinyReferences lists every tiny model, so that a new fixture is tested with no change here.
 func tinyReferences(t *testing.T) (references []reference) {
-	entries, err := os.ReadDir(filepath.Join(testdata, "reference", "tiny"))
-	require.NoError(t, err)
-	require.NotEmpty(t, entries)
-	for _, entry := range entries {
-		references = append(references, readReference(t, "tiny", strings.TrimSuffix(entry.Name(), ".json")))
+	for _, kind := range []string{"tiny", "families"} {
+		entries, err := os.ReadDir(filepath.Join(testdata, "reference", kind))
+		require.NoError(t, err)
+		require.NotEmpty(t, entries)
+		for _, entry := range entries {
+			r := readReference(t, kind, strings.TrimSuffix(entry.Name(), ".json"))
+			references = append(references, r)
+			if r.Twin != "" {
+				r.name, r.Model = "gguf-"+r.name, r.Twin
+				references = append(references, r)
+			}
+		}
 	}
 	return references
 }
@@ -69,6 +78,13 @@ func (r reference) tinyPath(t *testing.T) string {
 		return path
 	}
 	return copyWith(t, path, map[string][]byte{"config.json": readFile(t, testdata, "models", r.Config)})
+}
+
+func (r reference) start(t *testing.T, path string, cfg generate.Config) *generate.Engine {
+	if r.MaxSeqLength != nil {
+		cfg.MaxSeqLength = *r.MaxSeqLength
+	}
+	return start(t, path, cfg)
 }
 
 func TestTinyModelsAgreeWithTransformers(t *testing.T) {
@@ -84,12 +100,12 @@ func (r reference) check(t *testing.T, path string) {
 			if r.BlockWeights {
 				limit = blockLimits
 			}
-			engine := start(t, path, generate.Config{KVType: kvType})
+			engine := r.start(t, path, generate.Config{KVType: kvType})
 			var errors []float64
 			for _, c := range r.Cases {
-				scored := score(t, engine, slices.Concat(c.PromptTokenIDs, c.TokenIDs), 4*len(c.TopIDs[0]))
+				scored := score(t, engine, slices.Concat(c.PromptTokenIDs, c.TokenIDs), 4*len(c.TopIDs[0]), r.MaxSeqLength)
 				errors = append(errors, c.logprobErrors(t, scored)...)
-				c.checkGreedy(t, engine, scored, limit)
+				r.checkGreedy(t, c, engine, scored, limit)
 			}
 			worst, mean := slices.Max(errors), 0.0
 			for _, e := range errors {
@@ -116,9 +132,9 @@ func (c referenceCase) logprobErrors(t *testing.T, scored []generate.Token) (err
 
 // checkGreedy generates from the prompt's text. The output may leave the reference's only at a near
 // tie, and until then it has the bits that scoring gave.
-func (c referenceCase) checkGreedy(t *testing.T, engine *generate.Engine, scored []generate.Token, limit limits) {
+func (r reference) checkGreedy(t *testing.T, c referenceCase, engine *generate.Engine, scored []generate.Token, limit limits) {
 	request := continuation(c.Prompt, len(c.TokenIDs))
-	request.Settings.Raw = new(!c.Chat)
+	request.Settings.Raw, request.Settings.MaxSeqLength = new(!c.Chat), r.MaxSeqLength
 	result := run(t, engine, request)
 	require.Equal(t, c.PromptTokenIDs, result.PromptTokenIDs)
 	require.Len(t, result.Tokens, len(c.TokenIDs))

@@ -7,6 +7,9 @@ import family_layouts
 from family_model import FamilyModel
 from tiny_tokenizer import VOCABULARY_SIZE
 
+# Prompts, in characters. A long one goes right round the ring of pages that holds a window.
+SHORT, LONG = 330, 900
+
 
 @dataclass(frozen=True)
 class Run:
@@ -15,7 +18,7 @@ class Run:
     name: str
     model: FamilyModel
     changes: dict[str, Any] = field(default_factory=dict)
-    prompt_characters: int = 330
+    prompt_characters: int = SHORT
     max_seq_length: int = 0
 
 
@@ -94,7 +97,7 @@ PHI3 = FamilyModel(
         sliding_window=70,
         rope_theta=1e4,
         partial_rotary_factor=0.75,
-        original_max_position_embeddings=160,
+        original_max_position_embeddings=128,
         rope_scaling={
             "type": "longrope",
             "short_factor": [1 + 0.25 * pair for pair in range(6)],
@@ -131,6 +134,7 @@ MODELS = [
         "smollm3",
         "smollm3",
         shape(4, 32, **EPSILON, rope_theta=5e6, no_rope_layers=[1, 1, 1, 0], no_rope_layer_interval=4),
+        gains={"q_proj.weight": 0.5},  # four layers of sharp attention would magnify the rounding of an F16 cache
     ),
     FamilyModel(
         "granite",
@@ -246,9 +250,12 @@ MODELS = [
 ]
 
 RUNS = [
-    *(Run(model.name, model) for model in MODELS),
+    *(
+        Run(model.name, model, prompt_characters=LONG if model.name in ("gemma3_text", "gemma4") else SHORT)
+        for model in MODELS
+    ),
     Run("mistral", MISTRAL),
-    Run("mistral-window", MISTRAL, {"sliding_window": 45}),  # which GGUF does not record
+    Run("mistral-window", MISTRAL, {"sliding_window": 45}, LONG),  # GGUF does not record the window
     # transformers takes LongRoPE's long factors once a sequence is longer than the original context.
     Run("phi3", PHI3, prompt_characters=200),
     Run("phi3-long", PHI3, max_seq_length=1024),
