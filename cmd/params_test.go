@@ -101,6 +101,8 @@ func TestEverySettingWorksAsAFlagAndInARecord(t *testing.T) {
 		{"--logprobs --prompt-logprobs --top-logprobs 2", `"logprobs":true,"prompt_logprobs":true,"top_logprobs":2`},
 		{"--return-log-probs --skip-prompt-log-probs --model-defaults", `"return_log_probs":true,"skip_prompt_log_probs":true,"model_defaults":true`},
 		{"--system x --template-var v=1.50 --chat-template=", `"system":"x","template_var":{"v":1.50},"chat_template":"{{ v }}{{ messages[0].content }}"`},
+		{"--think=false --choice a --choice b", `"think":false,"choice":["a","b"]`},
+		{"--regex [ab]", `"regex":"[ab]"`},
 	}
 	results := func(stdin string, flags ...string) (lines []map[string]any) {
 		code, stdout, stderr := run(t, stdin, append([]string{"generate", "-m", tinyLlama, "-n", "4", "-f", "-", "--format", "jsonl"}, flags...)...)

@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -92,6 +93,7 @@ func (s Settings) compileAfresh() (c compiled, err error) {
 		c.grammar = grammar.JSON()
 	case s.Regex != nil:
 		c.grammar, err = grammar.Regex(*s.Regex)
+		err = errors.Unwrap(err) // The setting is named already.
 	case len(s.Choice) > 0:
 		c.grammar, err = grammar.Choice(s.Choice)
 	default:

@@ -55,7 +55,7 @@ func start(t testing.TB, path string, cfg Config) *Engine {
 
 // collect reads a whole stream, and checks what every stream promises.
 func collect(ctx context.Context, t testing.TB, e *Engine, r Request) (*Result, error) {
-	var text string
+	var text, reasoning string
 	var tokens []Token
 	var result *Result
 	for chunk, err := range e.Stream(ctx, r) {
@@ -64,13 +64,14 @@ func collect(ctx context.Context, t testing.TB, e *Engine, r Request) (*Result, 
 		}
 		assert.Nil(t, result, "the result comes last")
 		assert.True(t, utf8.ValidString(chunk.Text), "%q", chunk.Text)
-		text, result = text+chunk.Text, chunk.Result
+		text, reasoning, result = text+chunk.Text, reasoning+chunk.Reasoning, chunk.Result
 		if chunk.Token != nil {
 			tokens = append(tokens, *chunk.Token)
 		}
 	}
 	if assert.NotNil(t, result) {
 		assert.Equal(t, result.Text, text)
+		assert.Equal(t, result.Reasoning, reasoning)
 		assert.Equal(t, result.Tokens, tokens)
 	}
 	return result, nil
@@ -100,7 +101,7 @@ func runTogether(t testing.TB, e *Engine, requests []Request) []*Result {
 // runAlone gives the results of the plainest engine there is.
 func runAlone(t *testing.T, path string, requests ...Request) (results []*Result) {
 	t.Helper()
-	engine := start(t, path, Config{Threads: 1, NoPrefixCache: true})
+	engine := start(t, path, Config{Threads: 1, NoPrefixCache: true, NoSpeculation: true})
 	for _, r := range requests {
 		results = append(results, run(t, engine, r))
 	}

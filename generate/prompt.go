@@ -108,10 +108,14 @@ func (p *prepared) encodeChat(source string, r Request) (dropped int, err error)
 		opposite, _, _ = template.Encode(p.tokenizer, messages, c) // A template that refuses it has a switch.
 		c.Vars = withThinking(s.TemplateVars, source, *s.Think)
 	}
-	if p.PromptTokenIDs, dropped, err = template.Encode(p.tokenizer, messages, c); err == nil {
-		p.resolveReasoning(source, s.Think, !slices.Equal(opposite, p.PromptTokenIDs))
+	if p.PromptTokenIDs, dropped, err = template.Encode(p.tokenizer, messages, c); err != nil {
+		return 0, err
 	}
-	return dropped, err
+	hasSwitch := !slices.Equal(opposite, p.PromptTokenIDs)
+	if heldShut := p.resolveReasoning(source, !valueOr(s.Think, true)); s.Think != nil {
+		p.resolveThink(*s.Think, hasSwitch, heldShut)
+	}
+	return dropped, nil
 }
 
 // templates holds the few templates in use, by their source.

@@ -45,22 +45,25 @@ func withThinking(vars map[string]any, source string, on bool) map[string]any {
 	return with
 }
 
-// resolveReasoning finds where the prompt that a template made leaves off.
-func (p *prepared) resolveReasoning(source string, think *bool, hasSwitch bool) {
-	at := slices.IndexFunc(knownTags, func(tags reasoningTags) bool { return strings.Contains(source, tags.close) })
-	off := !valueOr(think, true)
+// resolveThink records the setting if it had an effect, and says when the template had no part in that.
+func (p *prepared) resolveThink(think, hasSwitch, heldShut bool) {
 	switch {
-	case think == nil:
 	case hasSwitch:
-		p.Settings.Think = new(*think)
-	case off && at >= 0:
-		p.Settings.Think = new(false)
+		p.Settings.Think = &think
+	case heldShut:
+		p.Settings.Think = &think
 		p.note("the chat template has no switch for thinking, so the reasoning block is held shut; a model that was trained to think may answer worse")
 	default:
 		p.note("the chat template has no switch for thinking, so the think setting is ignored")
 	}
+}
+
+// resolveReasoning finds where the prompt that a template made leaves off. With
+// thinking off, it closes a block that is open and forbids a new one, if it can.
+func (p *prepared) resolveReasoning(source string, off bool) (heldShut bool) {
+	at := slices.IndexFunc(knownTags, func(tags reasoningTags) bool { return strings.Contains(source, tags.close) })
 	if at < 0 {
-		return
+		return false
 	}
 	const tailTokens = 32
 	tags := knownTags[at]
@@ -84,6 +87,7 @@ func (p *prepared) resolveReasoning(source string, think *bool, hasSwitch bool) 
 	r.breaks = slices.Concat(encodeContinuation(p.tokenizer, "\n"), encodeContinuation(p.tokenizer, "\n\n"))
 	r.breaks = slices.DeleteFunc(r.breaks, p.outOfVocabulary)
 	p.reasoning = r
+	return off && (r.phase == closed || len(r.opener) > 0)
 }
 
 // reasoningStream parts an output into reasoning and answer. The tags, and the
