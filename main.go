@@ -12,10 +12,6 @@ import (
 	"github.com/verbatim/verbatim/cmd"
 )
 
-// grace is how long an interrupted command gets to finish the line that it is
-// writing. A read from a pipe or a long forward pass is not waited for.
-const grace = 200 * time.Millisecond
-
 func main() {
 	// A write to a closed pipe then fails, and the command exits with its own code.
 	signal.Ignore(syscall.SIGPIPE)
@@ -31,9 +27,11 @@ func main() {
 		os.Exit(code)
 	case received := <-signals:
 		cancel()
+		// A read from a pipe or a long forward pass is not waited for.
 		select {
 		case <-exit:
-		case <-time.After(grace):
+		case <-signals:
+		case <-time.After(cmd.Grace(os.Args[1:])):
 		}
 		os.Exit(128 + int(received.(syscall.Signal)))
 	}

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,6 +57,7 @@ type generateCommand struct {
 	input     inputFlags
 	output    outputFlags
 	engine    engineFlags
+	endpoint  endpointFlags
 	shard     job.Shard
 	dryRun    bool
 	showStats bool
@@ -85,6 +87,7 @@ func withGenerateFlags(g *generateCommand, command *cobra.Command) *cobra.Comman
 		flags.BoolVar(&g.dryRun, "dry-run", false, "check each record and count its tokens, without loading the weights")
 	})
 	addTopic(command, "Speed and memory, which never change the output", g.engine.define)
+	addTopic(command, "A server in place of the local engine", g.endpoint.define)
 	return command
 }
 
@@ -99,6 +102,7 @@ func (g *generateCommand) run(ctx context.Context, args []string) (err error) {
 		return err
 	}
 	defer in.close()
+	g.noteSlips(args)
 	plan := &job.Plan{
 		Records: in.next, Params: params, Template: in.template, Shard: g.shard,
 		Note: func(text string, index int) {
@@ -147,7 +151,7 @@ func (g *generateCommand) checkFlags() (job.Params, error) {
 	if err := g.output.check(); err != nil {
 		return params, err
 	}
-	return params, g.engine.check()
+	return params, cmp.Or(g.endpoint.check(params.Precision, g.dryRun), g.engine.check())
 }
 
 func (g *generateCommand) generate(ctx context.Context, out *output) (stats generate.Stats, err error) {
@@ -155,6 +159,9 @@ func (g *generateCommand) generate(ctx context.Context, out *output) (stats gene
 	defer stop(nil)
 	if stdout, ok := g.con.stdout.(*os.File); ok && out.file == nil {
 		go watchPipe(ctx, stdout, stop)
+	}
+	if g.endpoint.url != "" {
+		return g.generateRemotely(ctx, out)
 	}
 	model, err := openModel(ctx, g.con, g.model.ref())
 	if err != nil {
@@ -176,7 +183,8 @@ func (g *generateCommand) generate(ctx context.Context, out *output) (stats gene
 }
 
 func (g *generateCommand) runOn(ctx context.Context, model namedModel, load func() (*generate.Engine, error), out *output) error {
-	out.chooseEncoding(model)
+	out.chooseEncoding(model.identify)
+	g.noteIdleQuantize(model)
 	if err := checkAgainstModel(model, out.plan); err != nil {
 		return err
 	}
@@ -187,29 +195,23 @@ func (g *generateCommand) runOn(ctx context.Context, model namedModel, load func
 	if err != nil {
 		return asFlagError(err)
 	}
-	runner := job.Runner{Engine: engine, Streams: g.engine.streams()}
-	if runner.AsMade, runner.InOrder, err = out.begin(); err != nil {
-		return err
-	}
-	stopProgress := out.showProgress(func() int { return engine.Stats().GeneratedTokens })
-	err = runner.Run(ctx, out.plan.Next)
-	stopProgress()
-	if err != nil {
-		return err
-	}
-	return out.end()
+	return out.run(ctx, job.Runner{Engine: engine, Streams: g.engine.streams()}, func() int { return engine.Stats().GeneratedTokens })
 }
 
 // checkAgainstModel gives the plan its model. A flag that this model cannot take
 // is refused once, here, and not by each record.
 func checkAgainstModel(model namedModel, plan *job.Plan) error {
-	plan.Resolve = model.resolve
 	if _, err := model.Tokenizer(); err != nil {
 		return err
 	}
+	return checkSettings(model.resolve, plan)
+}
+
+func checkSettings(resolve func(generate.Request) (generate.Resolved, error), plan *job.Plan) error {
+	plan.Resolve = resolve
 	probe := plan.Params.Request()
 	probe.Prompt = "a"
-	if _, err := model.resolve(probe); errors.As(err, new(*sampling.Error)) {
+	if _, err := resolve(probe); errors.As(err, new(*sampling.Error)) {
 		return asFlagError(err)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -26,17 +27,18 @@ type output struct {
 	// done and failed mirror the tally, for the progress line.
 	done, failed atomic.Int64
 	cut          int // results that ended at the limit on new tokens
+	unanswered   int // results that ended in their reasoning
 	filled       int // results that ended at the end of the context
 }
 
 // chooseEncoding starts to hash the model, unless the output is text, which has no use for the hash.
-func (o *output) chooseEncoding(model namedModel) {
+func (o *output) chooseEncoding(identify func() (result.Model, error)) {
 	format := o.output.resultFormat()
 	o.failures = failures{con: o.con, single: o.in.isSingle(), inOutput: format != formatText}
 	if format == formatText {
 		return
 	}
-	o.jsonl = &job.JSONL{Model: sync.OnceValues(model.identify), Precision: o.plan.Params.Precision}
+	o.jsonl = &job.JSONL{Model: sync.OnceValues(identify), Precision: o.plan.Params.Precision}
 	go o.jsonl.Model() //nolint:errcheck // the next call gets the error
 	o.encoding = o.jsonl
 	if format == formatCSV {
@@ -56,6 +58,20 @@ func (o *output) resume() (err error) {
 		o.con.note("resuming %s after %s", o.output.path, count(o.tally.Records, "record"))
 	}
 	return err
+}
+
+// run writes all that the runner makes of the plan. tokens is for the progress line.
+func (o *output) run(ctx context.Context, runner job.Runner, tokens func() int) (err error) {
+	if runner.AsMade, runner.InOrder, err = o.begin(); err != nil {
+		return err
+	}
+	stopProgress := o.showProgress(tokens)
+	err = runner.Run(ctx, o.plan.Next)
+	stopProgress()
+	if err != nil {
+		return err
+	}
+	return o.end()
 }
 
 // begin starts the output, and gives the sinks that write the rest.
@@ -147,6 +163,9 @@ func (o *output) record(outcome job.Outcome) {
 	case made.FinishReason == generate.FinishLength && len(made.Tokens) > 0:
 		o.cut++
 	}
+	if made := outcome.Result; outcome.Err == nil && made.Text == "" && made.Reasoning != "" {
+		o.unanswered++
+	}
 }
 
 func (o *output) publishTally() {
@@ -163,6 +182,9 @@ func (o *output) end() error {
 			what = fmt.Sprintf("%d of %d outputs were", o.cut, o.tally.Lines)
 		}
 		o.con.note("%s cut at the limit on new tokens; raise it with -n (--max-new-tokens)", what)
+	}
+	if o.unanswered > 0 {
+		o.con.note("no answer came after the reasoning in %s; raise -n, or use --think=false", count(o.unanswered, "output"))
 	}
 	if o.filled > 1 {
 		o.con.note("the context filled in %d of %d outputs", o.filled, o.tally.Lines)

@@ -54,6 +54,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
+		if con.onTerminal && con.sharesScreen {
+			con.writeStderr("\n", false) // or the shell's prompt would follow a streamed word
+		}
 		return exitInterrupted
 	case isClosedPipe(err):
 		return exitClosedPipe
@@ -93,7 +96,7 @@ verbatim verify out.jsonl`,
 	root.Flags().SetInterspersed(false)
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version, the commit and the numerics version")
 	root.AddCommand(
-		newGenerate(con), newGenerateAsync(con), newVerify(con), newMerge(con),
+		newGenerate(con), newGenerateAsync(con), newVerify(con), newServe(con), newMerge(con),
 		newTokenize(con), newInfo(con), newPull(con), newBench(con), newCompletion(con),
 	)
 	root.SetGlobalNormalizationFunc(normalizeFlag)

@@ -3,11 +3,10 @@ package job
 import (
 	"bufio"
 	"bytes"
-	"crypto/sha256"
 	"encoding/csv"
-	"encoding/hex"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 
 	"github.com/verbatim/verbatim/internal/job/result"
@@ -59,7 +58,7 @@ func (c *CSV) Header() []byte { return c.rows.Header() }
 func (c *CSV) Encode(outcome Outcome) ([]byte, error) {
 	var cells [resultColumns]string
 	var err error
-	if cells[fingerprintColumn], err = c.fingerprint(outcome.Task); err != nil {
+	if cells[fingerprintColumn], err = c.jsonl.fingerprint(outcome.Task); err != nil {
 		return nil, err
 	}
 	cells[indexColumn] = strconv.Itoa(outcome.Index)
@@ -80,7 +79,10 @@ func (c *CSV) Encode(outcome Outcome) ([]byte, error) {
 		}
 		cells[textColumn], cells[finishColumn] = outcome.Result.Text, outcome.Result.FinishReason
 		cells[tokensColumn] = strconv.Itoa(len(outcome.Result.Tokens))
-		cells[logprobColumn] = strconv.FormatFloat(total, 'f', -1, 32)
+		if !math.IsNaN(total) { // a server gives logprobs only when asked
+			cells[logprobColumn] = strconv.FormatFloat(total, 'f', -1, 32)
+		}
+		cells[promptTokensColumn] = strconv.Itoa(len(outcome.Result.PromptTokenIDs))
 		cells[reasoningColumn] = outcome.Result.Reasoning
 		if choices := outcome.Result.ChoiceLogprobs; choices != nil {
 			object, err := result.Encode(choices)
@@ -105,20 +107,6 @@ func (c *CSV) inputCells(task Task) []string {
 		meta = ""
 	}
 	return []string{task.ID, prompt, meta}
-}
-
-// fingerprint stands for the model, the settings and the record, which a row
-// has no room for and which a resumed run must find unchanged.
-func (c *CSV) fingerprint(task Task) (string, error) {
-	blank, err := c.jsonl.blankResult(task)
-	if err != nil {
-		return "", err
-	}
-	blank.Model.Ref = ""
-	encoded, err := result.Encode(blank)
-	sum := sha256.Sum256(encoded)
-	// The letter keeps a spreadsheet from reading the digits as a number.
-	return "v" + hex.EncodeToString(sum[:8]), err
 }
 
 // readLine reads a row, which ends at the first line end outside quotes.
@@ -146,7 +134,7 @@ func (c *CSV) parse(row []byte) (kept, error) {
 		line.seed = &seed
 	}
 	line.check = func(task Task) error {
-		want, err := c.fingerprint(task)
+		want, err := c.jsonl.fingerprint(task)
 		if err == nil && want != cells[fingerprintColumn] {
 			return changed("the model, the settings or the input changed: the fingerprint is not that of record %d", task.Index)
 		}

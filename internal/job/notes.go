@@ -10,7 +10,7 @@ func (p *Plan) takeNotes(entry *Entry) {
 	for _, note := range entry.Resolved.Notes {
 		p.noteOnce(note, note, entry)
 	}
-	if options := entry.Resolved.Sampling; !options.Greedy() && p.repeats.seen(*options.Seed, entry.Resolved.PromptTokenIDs) {
+	if options := entry.Resolved.Sampling; !options.Greedy() && p.repeats.seen(*options.Seed, entry) {
 		p.noteOnce("repeat", "repeated prompts sample alike; for different results use --samples, or give each record a seed in its params", entry)
 	}
 	for _, field := range entry.MetaKeys {
@@ -35,14 +35,17 @@ func (p *Plan) noteOnce(kind, text string, entry *Entry) {
 // is fixed, so a repeat long after the first may go unseen.
 type repeats struct{ recent []uint64 }
 
-func (r *repeats) seen(seed uint64, prompt []int) bool {
+func (r *repeats) seen(seed uint64, entry *Entry) bool {
 	const slots = 1 << 16
 	if r.recent == nil {
 		r.recent = make([]uint64, slots)
 	}
 	key := binary.LittleEndian.AppendUint64(nil, seed)
-	for _, id := range prompt {
+	for _, id := range entry.Resolved.PromptTokenIDs {
 		key = binary.LittleEndian.AppendUint32(key, uint32(id))
+	}
+	if entry.Resolved.PromptTokenIDs == nil { // a server will tokenize it
+		key = append(append(key, entry.Prompt...), entry.RawMessages...)
 	}
 	hash := fnv.New64a()
 	hash.Write(key)

@@ -35,6 +35,8 @@ type Runner struct {
 	Engine Engine
 	// Streams is how many tasks run at once.
 	Streams int
+	// Fatal, unless nil, marks the Engine's errors that are no fault of a task, and end the run.
+	Fatal error
 	// AsMade gets each event as it happens.
 	AsMade Sink
 	// InOrder gets the events of the earliest unfinished task as they happen,
@@ -129,7 +131,7 @@ func (r *run) stream(slot *slot) error {
 		}
 	}
 	switch {
-	case errors.Is(outcome.Err, generate.ErrOutOfMemory):
+	case errors.Is(outcome.Err, generate.ErrOutOfMemory), r.Fatal != nil && errors.Is(outcome.Err, r.Fatal):
 		return outcome.Err
 	case outcome.Err == nil && outcome.Result == nil:
 		return errors.New("the engine ended a stream without a result")

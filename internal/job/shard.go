@@ -42,9 +42,10 @@ func (j *JSONL) CloseShard(plan *Plan, templateSource string, lines int) ([]byte
 	settingsSum := sha256.Sum256(settings)
 	return result.Encode(result.Shard{
 		Type: result.TypeShard, Shard: plan.Shard.Index, Shards: plan.Shard.Count, Lines: lines,
+		LinesSHA256: hex.EncodeToString(j.linesHash().Sum(nil)),
 		Run: result.Run{
 			Records: plan.records, InputSHA256: hex.EncodeToString(plan.input[:]),
-			SettingsSHA256: hex.EncodeToString(settingsSum[:]), ModelSHA256: model.SHA256, Numerics: kernel.Numerics,
+			SettingsSHA256: hex.EncodeToString(settingsSum[:]), ModelSHA256: model.Identity(), Numerics: kernel.Numerics,
 		},
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"math"
+	"slices"
 
 	"github.com/verbatim/verbatim/generate"
 	"github.com/verbatim/verbatim/sampling"
@@ -49,7 +50,7 @@ type Result struct {
 	Model          Model              `json:"model"`
 	Numerics       int                `json:"numerics"`
 	InputSHA256    string             `json:"input_sha256"`
-	Digest         string             `json:"digest"`
+	Digest         string             `json:"digest,omitempty"`
 	Meta           json.RawMessage    `json:"meta"`
 }
 
@@ -78,6 +79,16 @@ func (p Precision) Canonical() Precision {
 type Model struct {
 	Ref    string `json:"ref"`
 	SHA256 string `json:"sha256"`
+	// Remote marks a result from a server, which has only a name and promises no exactness.
+	Remote bool `json:"remote,omitempty"`
+}
+
+// Identity is the hash, or the name of a remote model.
+func (m Model) Identity() string {
+	if m.Remote {
+		return "remote " + m.Ref
+	}
+	return m.SHA256
 }
 
 // Logprob is one token with its log-probability and its alternatives.
@@ -98,6 +109,9 @@ type Error struct {
 	Line        int    `json:"line,omitempty"`
 	InputSHA256 string `json:"input_sha256"`
 	Error       string `json:"error"`
+	// A sample that failed as it ran has these, so that a resumed run can tell whether it would fail again.
+	Seed        *uint64 `json:"seed,omitempty"`
+	Fingerprint string  `json:"fingerprint,omitempty"`
 }
 
 // Token is one step of a streamed completion.
@@ -120,6 +134,8 @@ type Shard struct {
 	Shards int    `json:"shards"`
 	// Lines counts the results and errors before this line.
 	Lines int `json:"lines"`
+	// LinesSHA256 is their hash, line ends included.
+	LinesSHA256 string `json:"lines_sha256"`
 	Run
 }
 
@@ -159,6 +175,9 @@ func (r *Result) SetOutput(made *generate.Result) {
 	for i, token := range made.Tokens {
 		r.TokenIDs[i] = token.ID
 	}
+	if r.Model.Remote {
+		r.PromptTokenIDs, r.TokenIDs, r.Digest = ifKnown(made.PromptTokenIDs), ifKnown(r.TokenIDs), ""
+	}
 	r.Logprobs, r.PromptLogprobs = nil, nil
 	if On(r.Params.Logprobs) {
 		r.Logprobs = Logprobs(made.Tokens)
@@ -167,6 +186,14 @@ func (r *Result) SetOutput(made *generate.Result) {
 		r.PromptLogprobs = Logprobs(made.PromptTokens)
 		r.PromptLogprobs[0] = nil // nothing predicts the first token
 	}
+}
+
+// ifKnown returns nil if a server left out one of the ids.
+func ifKnown(ids []int) []int {
+	if slices.Contains(ids, -1) {
+		return nil
+	}
+	return ids
 }
 
 // On reports whether a switch is set and true.

@@ -174,8 +174,10 @@ func parse(line result.Line) *replay {
 		r.decide(Differs, "its %s holds a %s, which no run writes there", wrongType.Field, wrongType.Value)
 	case err != nil:
 		r.decide(Differs, "it cannot be read: %v", err)
+	case was.Model.Remote:
+		r.decide(NotComparable, "it is a remote server's result, which is outside the promise of exactness")
 	case was.Numerics < 1 || was.Model.SHA256 == "":
-		r.decide(NotComparable, "it has no numerics version or no hash of the weights, as a remote server's result has not")
+		r.decide(NotComparable, "it has no numerics version or no hash of the weights")
 	case whole.Params == nil:
 		r.decide(Differs, "it has no params")
 	case paramsErr != nil:

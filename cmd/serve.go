@@ -1,0 +1,157 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/job"
+	"github.com/verbatim/verbatim/internal/kernel"
+	"github.com/verbatim/verbatim/internal/openai/server"
+)
+
+const defaultListen = "127.0.0.1:8080"
+
+type serveCommand struct {
+	con    *console
+	model  modelFlag
+	params paramFlags
+	engine engineFlags
+	listen string
+}
+
+func newServe(con *console) *cobra.Command {
+	s := &serveCommand{con: con, listen: defaultListen}
+	command := &cobra.Command{
+		Use:   "serve [flags] [MODEL]",
+		Short: "Answer the OpenAI API over HTTP",
+		Long: `Answer the OpenAI API over HTTP: completions, chat completions and logprobs, with the
+tokens and bits of generate. If ` + server.KeyVariable + ` is set, clients must send it.`,
+		Example: `verbatim serve
+curl 127.0.0.1:8080/v1/completions -d '{"prompt":"Once upon a time","temperature":0}'`,
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := s.model.takeArgument(command, args); err != nil {
+				return err
+			}
+			return s.run(command.Context())
+		},
+	}
+	addTopic(command, "Flags", func(flags *pflag.FlagSet) {
+		flags.Var(parsed(&s.listen, parseListen), "listen", "ADDR: the host and port to listen on; port 0 takes a free one (default "+defaultListen+")")
+		s.model.define(flags)
+		precisionFlags(flags, &s.params.given.Precision)
+		quietFlag(flags, con)
+	})
+	addTopic(command, "For every request", func(flags *pflag.FlagSet) {
+		all := pflag.NewFlagSet("", pflag.ContinueOnError)
+		s.params.templateFlags(all)
+		s.params.lengthFlags(all)
+		for _, name := range []string{"chat-template", "template-var", "max-seq-length"} {
+			flags.AddFlag(all.Lookup(name))
+		}
+	})
+	addTopic(command, "Speed and memory, which never change the output", s.engine.define)
+	return command
+}
+
+func parseListen(address string) (string, error) {
+	_, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil {
+		return "", errors.New("must be a host and a port, such as " + defaultListen)
+	}
+	return address, nil
+}
+
+// Grace is how long the command line args may need to end once it is interrupted.
+// Any command but serve only finishes the line that it is writing.
+func Grace(args []string) time.Duration {
+	const line, closing = 200 * time.Millisecond, 2 * time.Second
+	if slices.Index(args, "serve") == 0 {
+		return server.DrainTime + closing
+	}
+	return line
+}
+
+func (s *serveCommand) run(ctx context.Context) error {
+	params, err := s.params.build()
+	if err != nil {
+		return err
+	}
+	if err := s.engine.check(); err != nil {
+		return err
+	}
+	// A port that is taken is found before a download, and early clients wait for the model.
+	listener, err := net.Listen("tcp", s.listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	defer listener.Close()
+
+	type loading struct {
+		server *server.Server
+		err    error
+	}
+	loaded := make(chan loading, 1)
+	go func() {
+		server, err := s.load(ctx, params)
+		loaded <- loading{server, err}
+	}()
+	select {
+	case <-ctx.Done(): // there is nothing to drain, and a load is not waited for
+		return ctx.Err()
+	case done := <-loaded:
+		if done.err != nil {
+			return done.err
+		}
+		return s.serve(ctx, done.server, listener)
+	}
+}
+
+func (s *serveCommand) load(ctx context.Context, params job.Params) (*server.Server, error) {
+	model, err := openModel(ctx, s.con, s.model.ref())
+	if err != nil {
+		return nil, err
+	}
+	if err := checkAgainstModel(model, &job.Plan{Params: params}); err != nil {
+		return nil, err
+	}
+	sum, err := model.SHA256()
+	if err != nil {
+		return nil, err
+	}
+	engine, err := generate.New(model.Model, s.engine.config(params.Precision, params.MaxSeqLength))
+	if err != nil {
+		return nil, asFlagError(err)
+	}
+	fingerprint := strings.Fields(fmt.Sprintf("%.12s n%d %s %s", sum, kernel.Numerics, params.Quantize, params.KVType))
+	return server.New(server.Config{
+		Model: model.Model, Engine: engine, Name: s.model.ref(), Fingerprint: strings.Join(fingerprint, "-"),
+		Settings: params.Settings, APIKey: strings.TrimSpace(os.Getenv(server.KeyVariable)), Streams: s.engine.streams(),
+	})
+}
+
+func (s *serveCommand) serve(ctx context.Context, api *server.Server, listener net.Listener) error {
+	if address := listener.Addr().(*net.TCPAddr); !address.IP.IsLoopback() && api.APIKey == "" {
+		s.con.say("warning: anyone who can reach %s may use this server; set %s to require a key", address, server.KeyVariable)
+	}
+	s.con.say("serving %s at http://%s/v1", api.Name, listener.Addr())
+	defer context.AfterFunc(ctx, func() { s.con.note("stopping once the requests in progress are answered; interrupt again to stop now") })()
+	if err := api.Serve(ctx, listener, s.con.stderr); err != nil {
+		return err // a request may still be using the model
+	}
+	api.Engine.Close()
+	return errors.Join(api.Model.Close(), ctx.Err())
+}

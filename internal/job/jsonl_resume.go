@@ -1,0 +1,131 @@
+package job
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/verbatim/verbatim/internal/job/result"
+)
+
+func (*JSONL) readLine(file *bufio.Reader) ([]byte, error) { return file.ReadBytes('\n') }
+
+func (*JSONL) couldStartFile(torn []byte) bool { return result.IsStartOfLine(torn) }
+
+// keptLine has the fields of results, errors and a shard's last line.
+type keptLine struct {
+	result.Result
+	Sample *int                       `json:"sample"`
+	Params map[string]json.RawMessage `json:"params"`
+	Shard  int                        `json:"shard"`
+	Shards int                        `json:"shards"`
+
+	Seed        *uint64 `json:"seed"`
+	Fingerprint string  `json:"fingerprint"`
+}
+
+func (j *JSONL) parse(text []byte) (kept, error) {
+	var line keptLine
+	if _, err := result.Parse(text); err != nil {
+		return kept{}, err
+	}
+	if err := json.Unmarshal(text, &line); err != nil {
+		return kept{}, err
+	}
+	if line.Type == result.TypeShard {
+		return kept{closes: &Shard{line.Shard, line.Shards}}, nil
+	}
+	j.linesHash().Write(asWritten(text)) // the line is kept, or else the run is refused
+	switch line.Type {
+	case result.TypeError:
+		return kept{failed: true, seed: line.Seed, check: func(task Task) error { return j.checkError(&line, task) }}, nil
+	case result.TypeResult:
+		var seed uint64
+		if json.Unmarshal(line.Params["seed"], &seed) != nil {
+			return kept{}, errors.New("its params have no seed")
+		}
+		return kept{seed: &seed, check: func(task Task) error { return j.checkResult(&line, task) }}, nil
+	}
+	return kept{}, fmt.Errorf("a %q line, which -o does not write", line.Type)
+}
+
+func (line *keptLine) checkPlace(task Task) error {
+	switch sample := *cmp.Or(line.Sample, new(0)); {
+	case line.Index != task.Index || sample != task.Sample:
+		return changed("the input, --shard or --samples changed: it holds record %d, sample %d, where record %d, sample %d belongs",
+			line.Index, sample, task.Index, task.Sample)
+	case line.InputSHA256 != task.SHA256:
+		return changed("the input changed: record %d is not the one that was run", task.Index)
+	}
+	return nil
+}
+
+func (j *JSONL) checkError(line *keptLine, task Task) error {
+	if err := line.checkPlace(task); err != nil {
+		return err
+	}
+	var want string
+	var err error
+	if task.Err == nil {
+		want, err = j.fingerprint(task)
+	}
+	if err == nil && line.Fingerprint != want {
+		return changed("the model or the settings changed: record %d might no longer fail as it did", task.Index)
+	}
+	return err
+}
+
+func (j *JSONL) checkResult(line *keptLine, task Task) error {
+	want, err := j.blankResult(task)
+	switch {
+	case err != nil:
+		return err
+	case line.Model.Identity() != want.Model.Identity():
+		return changed("the model changed: it was %s, with other weights", line.Model.Ref)
+	case line.Numerics != want.Numerics || line.Format != want.Format:
+		return changed("it has numerics version %d and format %d, and this build writes %d and %d",
+			line.Numerics, line.Format, want.Numerics, want.Format)
+	}
+	if err := line.checkPlace(task); err != nil {
+		return err
+	}
+	if task.Err != nil {
+		return changed("the settings changed: record %d would now fail: %v", task.Index, task.Err)
+	}
+	if err := checkParams(line.Params, want.Params); err != nil {
+		return err
+	}
+	samePrompt := slices.Equal(line.PromptTokenIDs, want.PromptTokenIDs)
+	if want.Model.Remote { // its ids come with the result
+		samePrompt = reflect.DeepEqual(line.Prompt, want.Prompt)
+	}
+	if !samePrompt || !bytes.Equal(line.Meta, want.Meta) {
+		return changed("the settings changed: --prompt-template makes something else of record %d", task.Index)
+	}
+	j.resumedRef = line.Model.Ref // the same weights may have moved; one file keeps one name
+	return nil
+}
+
+func checkParams(was map[string]json.RawMessage, params result.Params) error {
+	encoded, err := result.Encode(params)
+	if err != nil {
+		return err
+	}
+	var now map[string]json.RawMessage
+	if err := json.Unmarshal(encoded, &now); err != nil {
+		return err
+	}
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(now)), slices.Sorted(maps.Keys(was))) {
+		if !bytes.Equal(was[name], now[name]) {
+			return changed("the settings changed: %s was %.60s and is now %.60s",
+				name, cmp.Or(string(was[name]), "unset"), cmp.Or(string(now[name]), "unset"))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package openai
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"iter"
+)
+
+// EventStream is the media type of a streamed reply.
+const EventStream = "text/event-stream"
+
+const done = "[DONE]"
+
+// LastEvent ends a stream that is whole.
+const LastEvent = "data: " + done + "\n\n"
+
+// ErrCut means that a stream ended before its LastEvent.
+var ErrCut = errors.New("the stream ended in the middle")
+
+// Marshal gives a value as one line of JSON, with its newline.
+func Marshal(value any) ([]byte, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return encoded.Bytes(), err
+}
+
+// Event gives a value as a server-sent event.
+func Event(value any) ([]byte, error) {
+	line, err := Marshal(value)
+	return append(append([]byte("data: "), line...), '\n'), err
+}
+
+// Events yields the data of each event before LastEvent, and an error if the
+// stream ends without one.
+func Events(stream io.Reader) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		lines := bufio.NewReader(stream)
+		var data []byte
+		for {
+			line, err := lines.ReadBytes('\n')
+			line = bytes.TrimRight(line, "\r\n")
+			if value, isData := bytes.CutPrefix(line, []byte("data:")); isData {
+				data = append(append(data, value...), '\n')
+			}
+			event := bytes.TrimSpace(data)
+			switch {
+			case string(event) == done:
+				return
+			case errors.Is(err, io.EOF):
+				yield(nil, ErrCut)
+				return
+			case err != nil:
+				yield(nil, err)
+				return
+			case len(line) == 0 && len(event) > 0:
+				if !yield(event, nil) {
+					return
+				}
+				data = nil
+			}
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package server
+
+import (
+	"unicode/utf8"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/openai"
+)
+
+// choiceWriter puts one output into the route's shape, whole or in parts.
+type choiceWriter struct {
+	*order
+	index     int
+	promptIDs []int
+	echo      string
+
+	begun      bool
+	characters int // in the tokens so far
+}
+
+// next gives the next tokens and their text. result is nil until the last of them.
+func (w *choiceWriter) next(text, reasoning string, tokens []generate.Token, result *generate.Result) openai.Choice {
+	choice := openai.Choice{Index: w.index}
+	if !w.begun {
+		w.begun, text = true, w.echo+text
+		if w.ReturnTokenIDs {
+			choice.PromptTokenIDs = w.promptIDs
+		}
+	}
+	switch {
+	case !w.chat:
+		choice.Text = &text
+	case w.Stream:
+		choice.Delta = &openai.Message{Content: text, ReasoningContent: reasoning}
+	default:
+		choice.Message = &openai.Message{Role: "assistant", Content: text, ReasoningContent: reasoning}
+	}
+	if w.ReturnTokenIDs {
+		choice.TokenIDs = make([]int, len(tokens))
+		for i, token := range tokens {
+			choice.TokenIDs[i] = token.ID
+		}
+	}
+	if w.top != nil {
+		choice.Logprobs = w.logprobs(tokens, result)
+	}
+	if result != nil {
+		choice.FinishReason, choice.ChoiceLogprobs = &result.FinishReason, result.ChoiceLogprobs
+		if w.PromptLogprobs != nil {
+			choice.PromptLogprobs = candidates(result.PromptTokens, *w.PromptLogprobs)
+		}
+	}
+	return choice
+}
+
+func (w *choiceWriter) logprobs(tokens []generate.Token, result *generate.Result) *openai.Logprobs {
+	logprobs := &openai.Logprobs{Content: []openai.Entry{}}
+	if w.Echo {
+		logprobs.Content = entries(result.PromptTokens, *w.top)
+		logprobs.Content[0].Logprob = nil // nothing predicts the first token
+	}
+	logprobs.Content = append(logprobs.Content, entries(tokens, *w.top)...)
+	if !w.chat {
+		w.addColumns(logprobs)
+	}
+	return logprobs
+}
+
+// addColumns repeats the content in the shape of OpenAI's completions.
+func (w *choiceWriter) addColumns(l *openai.Logprobs) {
+	n := len(l.Content)
+	l.Tokens, l.TokenLogprobs, l.TopLogprobs, l.TextOffset = make([]string, n), make([]*float32, n), make([]map[string]float32, n), make([]int, n)
+	for i, entry := range l.Content {
+		l.Tokens[i], l.TokenLogprobs[i], l.TextOffset[i] = entry.Token, entry.Logprob, w.characters
+		for _, b := range entry.Bytes {
+			if utf8.RuneStart(b) {
+				w.characters++
+			}
+		}
+		if entry.Logprob == nil {
+			continue
+		}
+		top := map[string]float32{entry.Token: *entry.Logprob}
+		for _, other := range entry.TopLogprobs {
+			// Of tokens with one spelling the likelier stays, as clients take the map's maximum for the greedy token's.
+			if kept, clash := top[other.Token]; !clash || *other.Logprob > kept {
+				top[other.Token] = *other.Logprob
+			}
+		}
+		l.TopLogprobs[i] = top
+	}
+}
+
+func entries(tokens []generate.Token, top int) []openai.Entry {
+	list := make([]openai.Entry, len(tokens))
+	for i, token := range tokens {
+		list[i] = entry(token)
+		list[i].TopLogprobs = make([]openai.Entry, min(top, len(token.Top)))
+		for rank := range list[i].TopLogprobs {
+			list[i].TopLogprobs[rank] = entry(token.Top[rank])
+		}
+	}
+	return list
+}
+
+func entry(token generate.Token) openai.Entry {
+	return openai.Entry{ID: new(token.ID), Token: openai.TokenText(token.Bytes), Bytes: token.Bytes, Logprob: new(token.Logprob)}
+}
+
+func candidates(prompt []generate.Token, top int) []map[int]openai.Candidate {
+	positions := make([]map[int]openai.Candidate, 1, len(prompt))
+	for _, token := range prompt[1:] {
+		position := map[int]openai.Candidate{token.ID: {Logprob: token.Logprob, DecodedToken: openai.TokenText(token.Bytes)}}
+		for rank, other := range token.Top[:min(top, len(token.Top))] {
+			position[other.ID] = openai.Candidate{Logprob: other.Logprob, Rank: rank + 1, DecodedToken: openai.TokenText(other.Bytes)}
+		}
+		positions = append(positions, position)
+	}
+	return positions
+}

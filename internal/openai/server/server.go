@@ -1,0 +1,157 @@
+// Package server answers the OpenAI API with the local engine. It only
+// translates: every rule about settings is that of package generate.
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/openai"
+	"github.com/verbatim/verbatim/modelio"
+	"github.com/verbatim/verbatim/tokenizer"
+)
+
+// DrainTime is how long the requests in progress get to finish when Serve is told to stop.
+const DrainTime = 30 * time.Second
+
+// The limits that docs/server.md states.
+const (
+	maxRequests     = 512
+	maxBodyBytes    = 8 << 20
+	maxHeaderBytes  = 64 << 10
+	maxChoices      = 1024
+	maxLogprobs     = 1 << 22
+	maxPhrases      = 256
+	maxPhraseBytes  = 1024
+	headerTime      = 10 * time.Second
+	transferTime    = time.Minute
+	idleTime        = 2 * time.Minute
+	lastMessageTime = time.Second
+)
+
+var errStopping = errors.New("the server is stopping")
+
+// Config is what a Server serves.
+type Config struct {
+	Model  *modelio.Model
+	Engine *generate.Engine
+	// Name and Fingerprint are the model and the system_fingerprint of every reply.
+	Name, Fingerprint string
+	// Settings fill what a request leaves unset. A request cannot raise MaxSeqLength.
+	Settings generate.Settings
+	// APIKey, unless empty, is required on every route but /health.
+	APIKey string
+	// Streams is how many of one request's choices run at once.
+	Streams int
+}
+
+// Server is an http.Handler.
+type Server struct {
+	Config
+	tokenizer *tokenizer.Tokenizer
+	info      modelio.Info
+	started   time.Time
+	routes    map[string]route
+	places    chan struct{} // one for each request that has a body and is in progress
+	replies   statusCounts
+
+	transferTime, drainTime time.Duration
+}
+
+type route struct {
+	method string
+	answer func(*exchange) error
+}
+
+// New returns a Server, which never closes the model or the engine.
+func New(cfg Config) (*Server, error) {
+	tok, err := cfg.Model.Tokenizer()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{
+		Config: cfg, tokenizer: tok, info: cfg.Model.Info(), started: time.Now(),
+		places: make(chan struct{}, maxRequests), transferTime: transferTime, drainTime: DrainTime,
+	}
+	s.routes = map[string]route{
+		"/v1" + openai.CompletionsPath: {http.MethodPost, func(x *exchange) error { return s.complete(x, openai.CompletionsPath) }},
+		"/v1" + openai.ChatPath:        {http.MethodPost, func(x *exchange) error { return s.complete(x, openai.ChatPath) }},
+		"/v1" + openai.ModelsPath:      {http.MethodGet, s.listModels},
+		oneModelPath:                   {http.MethodGet, s.describeModel},
+		healthPath:                     {http.MethodGet, health},
+		"/metrics":                     {http.MethodGet, s.metrics},
+		"/tokenize":                    {http.MethodPost, s.tokenize},
+		"/detokenize":                  {http.MethodPost, s.detokenize},
+		"/tokenizer_info":              {http.MethodGet, s.tokenizerInfo},
+	}
+	return s, nil
+}
+
+// Serve answers until ctx is done. It then takes no more connections, and waits
+// up to DrainTime for the requests in progress before it fails them.
+func (s *Server) Serve(ctx context.Context, listener net.Listener, errorLog io.Writer) error {
+	requests, abort := context.WithCancelCause(context.Background())
+	defer abort(nil)
+	web := &http.Server{
+		Handler: s, BaseContext: func(net.Listener) context.Context { return requests },
+		ReadHeaderTimeout: headerTime, ReadTimeout: s.transferTime, IdleTimeout: idleTime,
+		MaxHeaderBytes: maxHeaderBytes, ErrorLog: log.New(errorLog, "", 0),
+	}
+	defer web.Close()
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	defer time.AfterFunc(s.drainTime, func() { abort(errStopping) }).Stop()
+	drain, cancel := context.WithTimeout(context.Background(), s.drainTime+lastMessageTime)
+	defer cancel()
+	return web.Shutdown(drain)
+}
+
+// ServeHTTP answers one request.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := &exchange{w: w, r: r, transferTime: s.transferTime}
+	status := http.StatusOK
+	if err := s.dispatch(x); err != nil {
+		status = x.fail(err)
+	}
+	s.replies.add(status)
+}
+
+func (s *Server) dispatch(x *exchange) error {
+	path := x.r.URL.Path
+	if strings.HasPrefix(path, oneModelPath) {
+		path = oneModelPath
+	}
+	if err := s.guard(x.r); err != nil {
+		return err
+	}
+	route, found := s.routes[path]
+	switch {
+	case !found:
+		return refuse(http.StatusNotFound, "unknown_url", "there is no route %.100q; this server has /v1/completions, /v1/chat/completions and /v1/models", path)
+	case x.r.Method != route.method && (x.r.Method != http.MethodHead || route.method != http.MethodGet):
+		x.w.Header().Set("Allow", route.method)
+		return refuse(http.StatusMethodNotAllowed, "method_not_allowed", "%s takes %s", path, route.method)
+	case route.method == http.MethodGet:
+		return route.answer(x)
+	}
+	select {
+	case s.places <- struct{}{}:
+		defer func() { <-s.places }()
+		return route.answer(x)
+	default:
+		x.w.Header().Set("Retry-After", "1")
+		return refuse(http.StatusTooManyRequests, "rate_limit_exceeded", "%d requests are in progress, which is the most that this server takes; try again", cap(s.places))
+	}
+}

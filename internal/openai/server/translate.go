@@ -1,0 +1,245 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/openai"
+	"github.com/verbatim/verbatim/internal/record"
+	"github.com/verbatim/verbatim/sampling"
+)
+
+// defaultCompletionTokens is OpenAI's. A chat has no limit but the context.
+const defaultCompletionTokens = 16
+
+// order is a body in the engine's terms.
+type order struct {
+	openai.Request
+	chat bool
+	// prompts holds the first sample of each prompt, and resolved what it comes to.
+	prompts  []generate.Request
+	resolved []generate.Resolved
+	samples  int
+	// top is how many alternatives each output token gets, or nil for no logprobs.
+	top *int
+}
+
+// translate applies this API's meanings to the body, and has the engine check the rest.
+func (s *Server) translate(o *order) error {
+	o.samples = *cmp.Or(o.N, new(1))
+	if o.samples < 1 || o.samples > maxChoices/max(len(o.Prompt), 1) {
+		return badField("n", "must be 1 or more, and with the number of prompts may make %d choices at most, not %d for each of %d", maxChoices, o.samples, max(len(o.Prompt), 1))
+	}
+	if o.Sample < 0 || o.Sample > math.MaxInt32 {
+		return badField("sample", "must be from 0 to %d, not %d", math.MaxInt32, o.Sample)
+	}
+	settings, err := o.settings(s.context())
+	if err != nil {
+		return err
+	}
+	if o.MaxSeqLength != nil && *o.MaxSeqLength > s.context() {
+		return badField("max_seq_length", "%d is above this server's context of %d tokens: lower it or leave it out", *o.MaxSeqLength, s.context())
+	}
+	base := generate.Request{Sampling: o.sampling(), Settings: settings.Over(s.Settings), Sample: o.Sample + o.samples - 1}
+	if err := base.Check(); err != nil {
+		return o.rename(err)
+	}
+	base.Sample = o.Sample
+	if err := o.addPrompts(base); err != nil {
+		return err
+	}
+	for _, prompt := range o.prompts {
+		resolved, err := generate.Resolve(s.Model, prompt)
+		if err != nil {
+			return o.rename(err)
+		}
+		o.resolved = append(o.resolved, resolved)
+	}
+	return o.checkReplySize(s.context(), s.info.Vocabulary)
+}
+
+func (s *Server) context() int { return *cmp.Or(s.Settings.MaxSeqLength, &s.info.Context) }
+
+func (o *order) sampling() sampling.Options {
+	options := sampling.Options{
+		Temperature: cmp.Or(o.Temperature, new(1.0)), TopK: o.TopK, TopP: o.TopP, MinP: o.MinP,
+		FilterOrder:       []string{"top-k", "top-p", "min-p"},
+		RepetitionPenalty: o.RepetitionPenalty, PresencePenalty: o.PresencePenalty, FrequencyPenalty: o.FrequencyPenalty,
+		LogitBias: o.LogitBias,
+	}
+	if len(o.FilterOrder) > 0 {
+		options.FilterOrder = strings.Split(strings.Join(o.FilterOrder, ","), ",")
+	}
+	if o.TopP != nil && *o.TopP == 0 && *options.Temperature > 0 {
+		options.Temperature = new(0.0)
+	}
+	if o.Seed != nil && !o.Seed.Random {
+		options.Seed = &o.Seed.Value
+	} else if resolved, _, err := options.Resolve(); err == nil && !resolved.Greedy() {
+		options.Seed = new(rand.Uint64N(1 << 53)) // survives a JSON reader that has only floats
+	}
+	return options
+}
+
+func (o *order) settings(context int) (generate.Settings, error) {
+	limit := defaultCompletionTokens
+	if o.chat {
+		limit = context
+	}
+	settings := generate.Settings{
+		MaxNewTokens: cmp.Or(o.MaxCompletionTokens, o.MaxTokens, &limit), MinTokens: o.MinTokens,
+		IgnoreEOS: o.IgnoreEOS, TerminationID: o.TerminationID, Stop: o.Stop, BadWords: o.BadWords,
+		TemplateVars: o.ChatTemplateKwargs, Think: o.Think, MaxSeqLength: o.MaxSeqLength, Raw: new(!o.chat),
+	}
+	return settings, cmp.Or(checkPhrases("stop", o.Stop), checkPhrases("bad_words", o.BadWords), o.setLogprobs(&settings), o.setConstraint(&settings))
+}
+
+// checkPhrases bounds the work that one request adds to each step of all the others.
+func checkPhrases(field string, phrases []string) error {
+	if len(phrases) > maxPhrases || slices.ContainsFunc(phrases, func(phrase string) bool { return len(phrase) > maxPhraseBytes }) {
+		return badField(field, "may have %d strings at most, each of %d bytes at most", maxPhrases, maxPhraseBytes)
+	}
+	return nil
+}
+
+func (o *order) setLogprobs(settings *generate.Settings) (err error) {
+	on, top := false, o.TopLogprobs
+	switch {
+	case o.Logprobs == nil:
+	case o.chat:
+		err = decodeField("logprobs", o.Logprobs, &on)
+	default:
+		on, err = true, decodeField("logprobs", o.Logprobs, &top)
+	}
+	switch {
+	case err != nil:
+		return err
+	case o.PromptLogprobs != nil && *o.PromptLogprobs < 0:
+		return badField("prompt_logprobs", "must be 0 or more, not %d", *o.PromptLogprobs)
+	case o.PromptLogprobs != nil && o.Stream:
+		return badField("prompt_logprobs", "cannot be streamed: drop it or stream")
+	}
+	if top = cmp.Or(top, new(0)); on {
+		o.top = top
+	}
+	// The engine finds one number of alternatives, and each list is cut to its own.
+	if o.PromptLogprobs != nil && *top >= 0 {
+		top = new(max(*top, *o.PromptLogprobs))
+	}
+	settings.Logprobs, settings.TopLogprobs, settings.PromptLogprobs = &on, top, new(on && o.Echo || o.PromptLogprobs != nil)
+	return nil
+}
+
+func (o *order) setConstraint(settings *generate.Settings) error {
+	if given := o.StructuredOutputs; given != nil {
+		settings.Regex, settings.Choice = given.Regex, given.Choice
+		if given.JSON != nil && string(given.JSON) != "null" {
+			settings.JSONSchema = given.JSON
+		} else if given.JSONObject {
+			settings.JSONSchema = []byte(openai.AnyObject)
+		}
+	}
+	format := o.ResponseFormat
+	switch {
+	case format == nil || format.Type == openai.FormatText:
+		return nil
+	case format.Type != openai.FormatObject && format.Type != openai.FormatSchema:
+		return badField("response_format", "must have the type text, json_object or json_schema, not %.60q", format.Type)
+	case o.StructuredOutputs != nil:
+		return badField("response_format", "and structured_outputs are both set: drop one of them")
+	}
+	if settings.JSONSchema = format.Schema; format.JSONSchema != nil {
+		settings.JSONSchema = format.JSONSchema.Schema
+	}
+	if settings.JSONSchema == nil && format.Type == openai.FormatSchema {
+		return badField("response_format", `of the type json_schema needs "json_schema": {"schema": ...}`)
+	} else if settings.JSONSchema == nil {
+		settings.JSONSchema = []byte(openai.AnyObject)
+	}
+	return nil
+}
+
+func (o *order) addPrompts(base generate.Request) error {
+	if !o.chat {
+		if o.Prompt == nil {
+			return badField("prompt", "is missing: give a string or a list of token ids")
+		}
+		base.Settings.TemplateVars = nil
+		for _, prompt := range o.Prompt {
+			base.Prompt, base.PromptTokenIDs = prompt.Text, prompt.IDs
+			o.prompts = append(o.prompts, base)
+		}
+		return nil
+	}
+	if o.Messages == nil {
+		return badField("messages", `is missing: give a list such as [{"role":"user","content":"Hi"}]`)
+	}
+	messages, err := record.DecodeMessages(o.Messages)
+	if err != nil {
+		return o.rename(err)
+	}
+	for _, message := range messages {
+		if message.Role == "developer" { // OpenAI's newer name, which templates do not know
+			message.Role = "system"
+		}
+		base.Messages = append(base.Messages, generate.Message(message))
+	}
+	o.prompts = []generate.Request{base}
+	return nil
+}
+
+func (o *order) checkReplySize(context, vocabulary int) error {
+	total := 0
+	for _, resolved := range o.resolved {
+		settings, length, positions := resolved.Settings, len(resolved.PromptTokenIDs), 0
+		if settings.Logprobs != nil {
+			positions += min(*settings.MaxNewTokens, context-length)
+		}
+		if settings.PromptLogprobs != nil {
+			positions += length
+		}
+		total += o.samples * positions * (1 + min(*cmp.Or(settings.TopLogprobs, new(0)), vocabulary))
+	}
+	if total > maxLogprobs {
+		return badField("logprobs", "could come to %d values, and a reply holds %d at most: ask for fewer alternatives, choices or max_tokens", total, maxLogprobs)
+	}
+	return nil
+}
+
+// rename makes the engine's objection a 400 that uses this API's names.
+func (o *order) rename(err error) error {
+	if bad, isSetting := errors.AsType[*sampling.Error](err); isSetting {
+		return &refusal{http.StatusBadRequest, "invalid_value", o.spell(bad.Field), bad.Describe(o.spell)}
+	}
+	return &refusal{http.StatusBadRequest, "invalid_prompt", o.spell("prompt_token_ids"), err.Error()}
+}
+
+func (o *order) spell(setting string) string {
+	switch {
+	case setting == "max_new_tokens" && o.MaxCompletionTokens != nil:
+		return "max_completion_tokens"
+	case setting == "max_new_tokens":
+		return "max_tokens"
+	case setting == "samples":
+		return "n"
+	case setting == "top_logprobs" && !o.chat:
+		return "logprobs"
+	case setting == "template_vars":
+		return "chat_template_kwargs"
+	case setting == "prompt_token_ids" && o.chat:
+		return "messages"
+	case setting == "prompt_token_ids":
+		return "prompt"
+	case setting == "json_schema" && o.StructuredOutputs == nil:
+		return "response_format"
+	case setting == "json_schema", setting == "regex", setting == "choice":
+		return "structured_outputs." + strings.TrimSuffix(setting, "_schema")
+	}
+	return setting
+}
