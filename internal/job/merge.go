@@ -2,9 +2,12 @@ package job
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"maps"
 	"slices"
@@ -37,7 +40,7 @@ func Merge(out io.Writer, files []ShardFile) error {
 		return nil
 	}
 	for _, file := range files {
-		shard := &shardReader{name: file.Name, lines: result.NewReader(file, file.Name)}
+		shard := &shardReader{name: file.Name, lines: result.NewReader(file, file.Name), sum: sha256.New()}
 		shards = append(shards, shard)
 		if err := advance(shard); err != nil {
 			return err
@@ -45,7 +48,6 @@ func Merge(out io.Writer, files []ShardFile) error {
 	}
 
 	var missing gaps
-	var line bytes.Buffer
 	wanted := 0
 	for index := 0; len(waiting) > 0; {
 		shard := waiting[index]
@@ -57,11 +59,9 @@ func Merge(out io.Writer, files []ShardFile) error {
 		}
 		missing.add(wanted, index)
 		wanted = index + 1
-		line.Reset()
-		if err := json.Compact(&line, shard.next.JSON); err != nil {
-			return err
-		}
-		if _, err := out.Write(append(line.Bytes(), '\n')); err != nil {
+		line := asWritten(shard.next.JSON)
+		shard.sum.Write(line)
+		if _, err := out.Write(line); err != nil {
 			return err
 		}
 		delete(waiting, index)
@@ -70,6 +70,13 @@ func Merge(out io.Writer, files []ShardFile) error {
 		}
 	}
 	return checkComplete(shards, missing, wanted)
+}
+
+// asWritten undoes what an editor may have done to the white space of a line of valid JSON.
+func asWritten(text []byte) []byte {
+	var line bytes.Buffer
+	_ = json.Compact(&line, text)
+	return append(line.Bytes(), '\n')
 }
 
 // checkComplete compares what was merged, which ends before record end, with what the shards' last lines promise.
@@ -112,8 +119,12 @@ func checkComplete(shards []*shardReader, missing gaps, end int) error {
 		}
 	}
 	for _, shard := range shards {
-		if shard.end != nil && shard.end.Lines != shard.count {
+		switch {
+		case shard.end == nil:
+		case shard.end.Lines != shard.count:
 			problems = append(problems, fmt.Sprintf("%s was written with %d results and now has %d", shard.name, shard.end.Lines, shard.count))
+		case shard.end.LinesSHA256 != hex.EncodeToString(shard.sum.Sum(nil)):
+			problems = append(problems, shard.name+" was edited or damaged after it was written (verbatim verify can find a changed result)")
 		}
 	}
 	if len(problems) > 0 {
@@ -144,6 +155,7 @@ type shardReader struct {
 	lines *result.Reader
 	next  result.Line
 	count int
+	sum   hash.Hash     // of the lines so far
 	end   *result.Shard // nil until the closing line is read
 }
 

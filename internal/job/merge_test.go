@@ -76,6 +76,14 @@ func TestMergeNamesWhatIsWrong(t *testing.T) {
 	}
 }
 
+func TestMergeNoticesAnEditedLine(t *testing.T) {
+	shard := shardOf(t, Shard{0, 1}, awkwardInput, twoSamples, "a")
+	for _, edit := range [][2]string{{`"text":"one`, `"text":"two`}, {"1.50", "1.5"}, {"is NaN", "is fine"}} {
+		_, err := merge(strings.Replace(shard, edit[0], edit[1], 1))
+		assert.ErrorContains(t, err, "file0 was edited or damaged", edit[0])
+	}
+}
+
 func TestMergeKeepsTheListOfMissingRecordsShort(t *testing.T) {
 	_, err := merge(`{"type":"shard","shard":0,"shards":1000000000000,"lines":0,"records":1000000000000}` + "\n")
 	assert.ErrorContains(t, err, "18, 19 and 999999999980 more;")

@@ -114,5 +114,7 @@ func (f *File) keepLine(line []byte, isLast bool, plan *Plan, encoding Encoding,
 	return false, nil
 }
 
-// isTornJSON knows a torn line to which an editor has added a line end.
-func isTornJSON(line []byte) bool { return result.IsStartOfLine(line) && !json.Valid(line) }
+// isTornJSON knows a torn or empty line to which an editor has added a line end.
+func isTornJSON(line []byte) bool {
+	return result.IsStartOfLine(bytes.TrimRight(line, "\r\n")) && !json.Valid(line)
+}

@@ -57,7 +57,7 @@ func TestResumeFromACutGivesTheUninterruptedRun(t *testing.T) {
 func TestResumeDropsWhatACrashOrAnEditorLeftOfTheLastLine(t *testing.T) {
 	whole := wholeRun(t, numbered(3, func(int) {}), jsonlFor("a"))
 	firstLine := string(whole[:bytes.IndexByte(whole, '\n')+1])
-	for _, earlier := range []string{firstLine + "\x00\x00\x00", "\x00\x00", firstLine + `{"type":"res` + "\n"} {
+	for _, earlier := range []string{firstLine + "\x00\x00\x00", "\x00\x00", firstLine + `{"type":"res` + "\n", firstLine + "{\r\n", firstLine + "\n"} {
 		after, _, err := resume(t, filepath.Join(t.TempDir(), "out"), []byte(earlier), numbered(3, func(int) {}), jsonlFor("a"))
 		require.NoError(t, err)
 		assert.Equal(t, string(whole), string(after))
@@ -106,6 +106,33 @@ func TestResumeRefusesAChangeAndLeavesTheFileAlone(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestResumeChecksAFileThatHoldsOnlyFailedSamples(t *testing.T) {
+	const input = `{"prompt":"sample 1 fails"}`
+	for name, encoding := range encodings {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "out")
+			fromSample1 := func(settings string) *Plan {
+				plan := planFor(t, input, sampled(t, settings))
+				_, err := plan.Next()
+				require.NoError(t, err)
+				return plan
+			}
+			failed := wholeRun(t, fromSample1(twoSamples), encoding("a"))
+			require.Contains(t, string(failed), "a logit is NaN")
+
+			for _, same := range []string{twoSamples, `{"temperature":1,"samples":2,"seed":"random"}`} {
+				after, _, err := resume(t, path, failed, fromSample1(same), encoding("a"))
+				require.NoError(t, err)
+				assert.Equal(t, failed, after)
+			}
+			_, _, err := resume(t, path, failed, fromSample1(twoSamples), encoding("b"))
+			assert.ErrorAs(t, err, new(Refusal))
+			_, _, err = resume(t, path, failed, fromSample1(`{"temperature":1,"samples":2,"seed":3,"max_tokens":9}`), encoding("a"))
+			assert.ErrorAs(t, err, new(Refusal))
+		})
 	}
 }
 
