@@ -190,6 +190,20 @@ func TestAModelCannotDriveATerminal(t *testing.T) {
 	assert.Contains(t, screen, "\x1b[31m\\x1b\x1b[0m", "an unlikely token is red")
 }
 
+func TestCtrlCLeavesTheShellAFreshLine(t *testing.T) {
+	p := verbatim(t, append([]string{"generate-async"}, endless...)...)
+	p.Stderr = nil
+	terminal, err := pty.Start(p.Cmd)
+	require.NoError(t, err)
+	defer terminal.Close()
+	_, err = terminal.Read(make([]byte, 1))
+	require.NoError(t, err)
+	require.NoError(t, p.Process.Signal(os.Interrupt))
+	shown, _ := io.ReadAll(terminal) // ends with an error when the process does
+	assert.Equal(t, 130, p.exitCode())
+	assert.True(t, bytes.HasSuffix(shown, []byte("\n")), "%q", shown)
+}
+
 func TestABatchShowsProgressOnATerminal(t *testing.T) {
 	p := verbatim(t, append([]string{"generate", "-p", "Ho", "-o", os.DevNull}, endless...)...)
 	p.Stderr = nil

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,7 @@ var dryRunColumns = []string{"index", "id", "prompt_tokens", "max_new_tokens", "
 
 // checkRecords is --dry-run. It prints to stdout, and leaves the file of -o alone.
 func (g *generateCommand) checkRecords(ctx context.Context, in *input, plan *job.Plan) error {
-	model, err := openModel(ctx, g.con, g.model.ref())
+	model, err := previewModel(ctx, g.con, g.model.ref())
 	if err != nil {
 		return err
 	}
@@ -59,7 +60,8 @@ func (g *generateCommand) checkRecords(ctx context.Context, in *input, plan *job
 		}
 		counts := dryRunCounts(task)
 		promptTokens, longest = promptTokens+counts.PromptTokens, max(longest, counts.PromptTokens)
-		newTokens += counts.Samples * min(counts.MaxNewTokens, contextLength-counts.PromptTokens)
+		limit := *cmp.Or(task.Resolved.Settings.MaxSeqLength, &contextLength)
+		newTokens += counts.Samples * min(counts.MaxNewTokens, limit-counts.PromptTokens)
 	}
 	return ctx.Err()
 }
@@ -76,7 +78,7 @@ func dryRunEncoding(format string) (header string, encode func(job.Task) ([]byte
 	case formatJSONL:
 		return "", func(task job.Task) ([]byte, error) {
 			if task.Err != nil {
-				return job.EncodeError(job.Outcome{Task: task, Err: task.Err})
+				return result.Encode(job.ErrorLine(job.Outcome{Task: task, Err: task.Err}))
 			}
 			return result.Encode(dryRunCounts(task))
 		}

@@ -70,6 +70,9 @@ func (f *inputFlags) open(con *console, args []string) (*input, error) {
 		if in.template, err = chat.ParseRecordTemplate(f.template); err != nil {
 			return nil, usageError("--prompt-template cannot be used: %v", err)
 		}
+		if !templateTag.MatchString(f.template) {
+			return nil, usageError(`--prompt-template uses no field, so all prompts would be the same; write a field as {{ name }}, or give a file as "$(cat FILE)"`)
+		}
 	}
 	if in.prompts, err = f.readPrompts(con, args); err != nil || f.file == "" {
 		return in, err
@@ -120,6 +123,9 @@ func (f *inputFlags) readPrompts(con *console, args []string) ([]string, error) 
 	case len(text) == 0 && len(prompts) == 1:
 		return nil, errNoPrompt
 	case appendsStdin:
+		if len(text) == 0 {
+			con.note("stdin is empty, so only a blank line follows the prompt")
+		}
 		return slices.Replace(prompts, 0, 2, prompts[0]+"\n\n"+string(text)), nil
 	}
 	prompts[at] = string(text)

@@ -53,8 +53,9 @@ func quietFlag(flags *pflag.FlagSet, con *console) {
 
 // engineFlags are the settings that change no byte of output.
 type engineFlags struct {
-	given       generate.Config
-	prefixCache bool
+	given                 generate.Config
+	prefixCache           bool
+	speculate, draftModel string
 }
 
 func (e *engineFlags) define(flags *pflag.FlagSet) {
@@ -66,6 +67,8 @@ func (e *engineFlags) define(flags *pflag.FlagSet) {
 	flags.BoolVar(&e.prefixCache, "prefix-cache", true, "compute a prefix that prompts share only once; on unless --prefix-cache=false")
 	flags.Var(nonEmpty(&c.PromptCacheDir), "prompt-cache", "DIR: keep long prefixes in this folder, for later runs")
 	flags.Var(parsed(&c.PromptCacheSize, parseSize), "prompt-cache-size", "SIZE: the most that this folder may hold (default "+formatSize(generate.DefaultPromptCacheSize)+")")
+	flags.Var(oneOf(&e.speculate, "auto", "off"), "speculate", "MODE: auto checks guesses at the next tokens where that is faster; off never does (default auto)")
+	flags.Var(nonEmpty(&e.draftModel), "draft-model", "MODEL: a smaller model with the same vocabulary, to guess with")
 }
 
 func (e *engineFlags) config(precision result.Precision, maxSeqLength *int) generate.Config {
@@ -74,12 +77,29 @@ func (e *engineFlags) config(precision result.Precision, maxSeqLength *int) gene
 		config.MaxSeqLength = *maxSeqLength
 	}
 	config.NoPrefixCache, config.Quantize, config.KVType = !e.prefixCache, precision.Quantize, precision.KVType
+	config.NoSpeculation = e.speculate == "off"
 	return config
+}
+
+// openDraftModel puts --draft-model in the config. It stays open until the process ends.
+func (e *engineFlags) openDraftModel(ctx context.Context, con *console) error {
+	if e.draftModel == "" {
+		return nil
+	}
+	model, err := openModel(ctx, con, e.draftModel)
+	if err != nil {
+		return fmt.Errorf("--draft-model: %w", err)
+	}
+	e.given.DraftModel = model.Model
+	return nil
 }
 
 func (e *engineFlags) check() error {
 	if _, err := kernel.ISA(); err != nil {
 		return exitError{exitUsage, err}
+	}
+	if e.draftModel != "" && e.speculate == "off" {
+		return usageError("--draft-model cannot be used with --speculate off: drop one of them")
 	}
 	return asFlagError(e.config(result.Precision{}, nil).Check())
 }
@@ -102,16 +122,31 @@ func openModel(ctx context.Context, con *console, ref string) (namedModel, error
 		return namedModel{}, err
 	}
 	model, err := modelio.Open(path)
-	return namedModel{model, modelio.Pin(ref, path), path}, err
+	pinned := modelio.Pin(ref, path)
+	if err != nil && path != ref {
+		err = fmt.Errorf("%w (verbatim pull %s replaces damaged files)", err, pinned)
+	}
+	return namedModel{model, pinned, path}, err
+}
+
+// previewModel is openModel for a command that loads no weights, and so need not download them.
+func previewModel(ctx context.Context, con *console, ref string) (namedModel, error) {
+	defer con.status("")
+	model, err := modelio.Preview(ctx, ref, fetchOptions(con, false))
+	return namedModel{Model: model}, err
 }
 
 func fetchModel(ctx context.Context, con *console, ref string, refresh bool) (string, error) {
 	defer con.status("")
-	return modelio.Fetch(ctx, ref, modelio.FetchOptions{
+	return modelio.Fetch(ctx, ref, fetchOptions(con, refresh))
+}
+
+func fetchOptions(con *console, refresh bool) modelio.FetchOptions {
+	return modelio.FetchOptions{
 		Refresh:  refresh,
 		Progress: (&downloadProgress{con: con}).update,
 		Note:     func(text string) { con.note("%s", text) },
-	})
+	}
 }
 
 func (m namedModel) resolve(request generate.Request) (generate.Resolved, error) {

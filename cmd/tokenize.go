@@ -28,7 +28,7 @@ verbatim tokenize < long.txt | jq length`,
 			if err != nil {
 				return err
 			}
-			model, err := openModel(command.Context(), con, name.ref())
+			model, err := previewModel(command.Context(), con, name.ref())
 			if err != nil {
 				return err
 			}
