@@ -24,7 +24,7 @@ func main() {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(speedCommand(), klCommand(), workCommand(), limitsCommand())
+	root.AddCommand(speedCommand(), speculationCommand(), klCommand(), workCommand(), limitsCommand())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := root.ExecuteContext(ctx)
 	stop()

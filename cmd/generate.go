@@ -167,6 +167,9 @@ func (g *generateCommand) generate(ctx context.Context, out *output) (stats gene
 	if err != nil {
 		return stats, causeOr(ctx, err)
 	}
+	if err := g.engine.openDraftModel(ctx, g.con); err != nil {
+		return stats, causeOr(ctx, err)
+	}
 	// The weights load while the tokenizer does, and while an earlier run's file is checked.
 	load := sync.OnceValues(func() (*generate.Engine, error) {
 		return generate.New(model.Model, g.engine.config(out.plan.Params.Precision, out.plan.Params.MaxSeqLength))

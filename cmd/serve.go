@@ -132,6 +132,9 @@ func (s *serveCommand) load(ctx context.Context, params job.Params) (*server.Ser
 	if err != nil {
 		return nil, err
 	}
+	if err := s.engine.openDraftModel(ctx, s.con); err != nil {
+		return nil, err
+	}
 	engine, err := generate.New(model.Model, s.engine.config(params.Precision, params.MaxSeqLength))
 	if err != nil {
 		return nil, asFlagError(err)

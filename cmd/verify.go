@@ -50,6 +50,9 @@ func (v *verifyCommand) run(ctx context.Context, paths []string) error {
 	if err := v.engine.check(); err != nil {
 		return err
 	}
+	if err := v.engine.openDraftModel(ctx, v.con); err != nil {
+		return err
+	}
 	verifier := &verify.Verifier{Load: v.load, Streams: v.engine.streams()}
 	if err := v.verifyFiles(ctx, verifier, paths); err != nil {
 		return err
@@ -153,7 +156,7 @@ func (v *verifyCommand) start(model namedModel, params result.Params) (*verify.M
 	}
 	engine, err := generate.New(model.Model, config)
 	if err != nil {
-		return nil, err
+		return nil, asFlagError(err)
 	}
 	return &verify.Model{Engine: engine, Resolve: model.resolve, Spell: tokenizer.Bytes, OneLength: model.Info().LongContext > 0, Close: func() {
 		engine.Close()

@@ -1,6 +1,10 @@
 package generate
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/verbatim/verbatim/modelio"
+)
 
 // The values that a Config's zero fields stand for.
 const (
@@ -39,6 +43,11 @@ type Config struct {
 	PromptCacheDir string
 	// PromptCacheSize limits the bytes in PromptCacheDir.
 	PromptCacheSize int64
+	// NoSpeculation has the engine guess no tokens ahead. A Request's Draft still runs.
+	NoSpeculation bool
+	// DraftModel is a smaller model with the same vocabulary, which guesses where
+	// the text does not repeat itself. It takes a share of CacheMemory.
+	DraftModel *modelio.Model
 }
 
 // Check finds what is wrong with c whatever the model, as a [*sampling.Error].

@@ -116,7 +116,7 @@ func TestADraftChangesNothing(t *testing.T) {
 			{wrongAt(40, vocabulary), 40, 0},
 		} {
 			r.Draft = test.draft
-			engine := start(t, llama, Config{})
+			engine := start(t, llama, Config{NoSpeculation: true})
 			requireSame(t, want, run(t, engine, r), name)
 			stats := engine.Stats()
 			assert.Equal(t, []int{test.accepted, test.rejected}, []int{stats.DraftsAccepted, stats.DraftsRejected}, name)

@@ -38,7 +38,7 @@ type Engine struct {
 	stats    Stats
 }
 
-// New loads the model's weights. Close the Engine before the model.
+// New loads the model's weights. Close the Engine before the model and any draft model.
 func New(model *modelio.Model, cfg Config) (*Engine, error) {
 	l, err := newLoop((*checkpoint.Checkpoint)(model), cfg)
 	if err != nil {
@@ -94,6 +94,10 @@ func newLoop(model *checkpoint.Checkpoint, cfg Config) (*loop, error) {
 		// A broken tokenizer is the model's fault, so it is not left for each request to find.
 		_, err = model.Tokenizer()
 	}
+	var drafter *drafter
+	if err == nil {
+		drafter, err = loadDrafter(model, cache, cfg)
+	}
 	if err != nil {
 		network.Close()
 		return nil, err
@@ -104,12 +108,14 @@ func newLoop(model *checkpoint.Checkpoint, cfg Config) (*loop, error) {
 			model: model, stretched: stretches(model, cfg.MaxSeqLength),
 			awake: make(chan struct{}, 1), stopped: make(chan struct{}), stats: stats,
 		},
-		network:   network,
-		cache:     cache,
-		elastic:   cfg.CacheMemory == 0,
-		store:     store,
-		scheduler: sched.New(cache, cmp.Or(cfg.MaxBatchSize, DefaultMaxBatchSize), cmp.Or(cfg.PrefillChunk, DefaultPrefillChunk)),
-		stats:     stats,
+		runner:     runner{network: network},
+		speculates: !cfg.NoSpeculation,
+		drafter:    drafter,
+		cache:      cache,
+		elastic:    cfg.CacheMemory == 0,
+		store:      store,
+		scheduler:  sched.New(cache, cmp.Or(cfg.MaxBatchSize, DefaultMaxBatchSize), cmp.Or(cfg.PrefillChunk, DefaultPrefillChunk)),
+		stats:      stats,
 	}, nil
 }
 

@@ -13,23 +13,25 @@ import (
 
 // loop is the state of an Engine's own goroutine. It never waits for a reader.
 type loop struct {
-	engine    *Engine
-	network   *nn.Model
-	cache     *kv.Cache
-	elastic   bool      // the cache's limit gives way to a sequence that needs more by itself
-	store     *kv.Store // nil without a folder
-	scheduler *sched.Scheduler
-	scored    recentScores
-	live      []*sequence
-	spans     []sched.Span
-	rows      []nn.Span
-	stats     Stats
+	engine *Engine
+	runner
+	cache      *kv.Cache
+	elastic    bool      // the cache's limit gives way to a sequence that needs more by itself
+	store      *kv.Store // nil without a folder
+	scheduler  *sched.Scheduler
+	speculates bool
+	drafter    *drafter // nil without a draft model
+	scored     recentScores
+	live       []*sequence
+	spans      []sched.Span
+	stats      Stats
 }
 
 func (l *loop) run() {
 	defer close(l.engine.stopped)
 	defer l.network.Close()
 	defer l.cache.Close()
+	defer l.drafter.close()
 	for open := true; open; {
 		open = l.receive()
 		l.review(open)
@@ -56,7 +58,14 @@ func (l *loop) receive() (open bool) {
 		if seq.scores != nil && l.cache.Share {
 			l.scored.add(seq.scores)
 		}
-		l.scheduler.Add(&seq.Sequence)
+		if seq.room > 0 && slices.ContainsFunc(seq.choices.choices, func(ids []int) bool { return len(ids) > 1 }) {
+			seq.Fork = seq.promptLength // Sequences that score its choices start there.
+		}
+		if scoresAChoice := seq.scores != nil && seq.scores.from > 0; scoresAChoice {
+			l.scheduler.AddFirst(&seq.Sequence)
+		} else {
+			l.scheduler.Add(&seq.Sequence)
+		}
 		l.live = append(l.live, seq)
 	}
 	return !closed
@@ -92,26 +101,38 @@ func (l *loop) step() bool {
 	}
 	l.restorePrompts(batch)
 	var err error
-	if l.spans, err = l.scheduler.Plan(); err != nil {
+	if l.speculates {
+		err = l.speculate(batch)
+	}
+	if err == nil {
+		l.spans, err = l.scheduler.Plan()
+	}
+	if err != nil {
 		for _, seq := range l.live {
 			seq.fail(fmt.Errorf("%w: lower the cache memory or the batch size (%w)", ErrOutOfMemory, err))
 		}
 		return true
 	}
-	l.rows = appendRows(l.rows[:0], l.spans)
-	l.network.Forward(l.rows, l.use)
+	l.forward(l.spans, l.use)
 	l.scheduler.Commit()
 	l.savePrompts()
 	l.count(time.Since(start))
 	return true
 }
 
-func appendRows(rows []nn.Span, spans []sched.Span) []nn.Span {
+// runner takes a network through planned steps.
+type runner struct {
+	network *nn.Model
+	rows    []nn.Span
+}
+
+func (r *runner) forward(spans []sched.Span, use func(span, row int, logits []float32)) {
+	r.rows = r.rows[:0]
 	for _, span := range spans {
 		memory := &span.Sequence.State
-		rows = append(rows, nn.Span{Pages: memory.Pages(), State: memory.State(), Start: span.Start, Tokens: span.Tokens, Logits: span.Logits})
+		r.rows = append(r.rows, nn.Span{Pages: memory.Pages(), State: memory.State(), Start: span.Start, Tokens: span.Tokens, Logits: span.Logits})
 	}
-	return rows
+	r.network.Forward(r.rows, use)
 }
 
 // use runs on the pool's workers, each span's rows in order.
@@ -147,12 +168,18 @@ func (l *loop) deliver() {
 	l.live = slices.DeleteFunc(l.live, func(seq *sequence) bool {
 		if seq.ended() {
 			l.scheduler.Remove(&seq.Sequence)
+			if l.drafter != nil {
+				l.drafter.Forget(&seq.guesser.shadow)
+			}
 		}
 		seq.flush()
 		return seq.ended()
 	})
 	if len(l.live) == 0 {
 		l.cache.Trim()
+		if l.drafter != nil {
+			l.drafter.Cache.Trim()
+		}
 	}
 	l.engine.stats = l.totals()
 }

@@ -32,6 +32,7 @@ type sequence struct {
 	choices      choiceScores
 	scores       *promptScores // nil without prompt logprobs
 
+	guesser guesser
 	reached int     // the most positions that it ever had
 	picks   []event // of this step
 	strayed bool    // from the draft, so that the step's further rows mean nothing

@@ -70,5 +70,9 @@ func (l *loop) totals() Stats {
 	stats.Sequences = len(l.live)
 	stats.Preemptions = l.scheduler.Preemptions()
 	stats.CacheBytes, stats.PeakCacheBytes = l.cache.Bytes()
+	if l.drafter != nil {
+		now, peak := l.drafter.Cache.Bytes()
+		stats.CacheBytes, stats.PeakCacheBytes = stats.CacheBytes+now, stats.PeakCacheBytes+peak
+	}
 	return stats
 }

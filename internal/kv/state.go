@@ -6,7 +6,7 @@ import "slices"
 // A sequence resumes from a snapshot, or goes back over wrong guesses by a backup.
 
 const (
-	maxCopies    = 16
+	maxCopies    = 32
 	maxLeftovers = 2
 )
 
@@ -54,12 +54,11 @@ func (c *Cache) resume(s *Sequence, tokens []int) (coming bool) {
 			return true
 		}
 	}
-	if best != nil {
-		c.follow(s, tokens[:length])
-		if s.length == length && c.provide(&s.state) {
-			copy(s.state, best.state)
-			s.furthest, s.shared = best.furthest, length
-		} else {
+	// The state comes first, since making room for a page may unmap the snapshot.
+	if best != nil && c.provide(&s.state) {
+		copy(s.state, best.state)
+		s.furthest, s.shared = best.furthest, length
+		if c.follow(s, tokens[:length]); s.length < length {
 			c.abandon(s)
 		}
 	}

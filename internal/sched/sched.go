@@ -26,6 +26,8 @@ type Sequence struct {
 	// Wanted is the first position whose logits the owner has yet to see.
 	// It is always a position of Tokens.
 	Wanted int
+	// Fork is a length of Tokens that sequences yet to come will begin with, or 0.
+	Fork int
 	// Parked holds the sequence out of steps.
 	Parked bool
 	// State is what the cache holds for the sequence.
@@ -64,6 +66,10 @@ func New(cache *kv.Cache, maxBatch, chunk int) *Scheduler {
 
 // Add puts seq at the back of the queue.
 func (s *Scheduler) Add(seq *Sequence) { s.queue = append(s.queue, seq) }
+
+// AddFirst puts seq at the front. It is for short work that ends an earlier
+// request, whose prefix would not outlast the queue.
+func (s *Scheduler) AddFirst(seq *Sequence) { s.queue = slices.Insert(s.queue, 0, seq) }
 
 // Remove takes seq out of the queue, between steps, and frees its memory.
 func (s *Scheduler) Remove(seq *Sequence) {
@@ -136,6 +142,7 @@ func (s *Scheduler) foresee(seq *Sequence) {
 	if !s.cache.Snapshots() {
 		return
 	}
+	s.cache.Expect(&seq.State, seq.Tokens[:seq.Fork])
 	for _, other := range s.queue[:min(len(s.queue), len(s.batch)+lookahead)] {
 		if other == seq || other.decoding() {
 			continue

@@ -13,7 +13,8 @@ import (
 )
 
 // The model here keeps, at each position, a hash of the tokens up to it. So a
-// page that is misplaced, stale or overwritten shows at once.
+// page that is misplaced, stale or overwritten shows at once. Its state, if it
+// has one, is a ring of the latest hashes.
 const (
 	pageTokens = 4
 	vocabulary = 3
@@ -51,8 +52,19 @@ type world struct {
 	rejected int
 }
 
-func newWorld(t *testing.T, maxPages, maxBatch, chunk int, share bool) *world {
-	cache := kv.New(kv.Config{PageTokens: pageTokens, PageBytes: 8 * pageTokens, Limit: int64(maxPages) * 8 * pageTokens, Share: share})
+var (
+	attention = kv.Config{PageBytes: 8 * pageTokens, Rewinds: true}
+	window    = kv.Config{PageBytes: 8 * pageTokens, StateBytes: 8 * (1 + 6), MaxSpan: 6, Rewinds: true}
+	recurrent = kv.Config{PageBytes: 8 * pageTokens, StateBytes: 8, MaxSpan: 9}
+	pageless  = kv.Config{StateBytes: 8, MaxSpan: 9}
+	models    = map[string]kv.Config{"attention": attention, "window": window, "recurrent": recurrent, "pageless": pageless}
+)
+
+// newWorld has memory for maxPages and a state.
+func newWorld(t *testing.T, model kv.Config, maxPages, maxBatch, chunk int, share bool) *world {
+	model.PageTokens, model.Share = pageTokens, share
+	model.Limit = int64(maxPages*model.PageBytes + model.StateBytes)
+	cache := kv.New(model)
 	t.Cleanup(cache.Close)
 	return &world{Scheduler: New(cache, maxBatch, chunk), t: t}
 }
@@ -81,6 +93,7 @@ func (w *world) step() {
 	for _, span := range spans {
 		require.False(w.t, span.Sequence.Parked)
 		require.NotEmpty(w.t, span.Tokens)
+		require.True(w.t, w.cache.StateBytes == 0 || len(span.Tokens) <= w.cache.MaxSpan)
 		bulk += len(span.Tokens)
 		if span.Sequence.decoding() {
 			bulk--
@@ -102,18 +115,31 @@ func (w *world) step() {
 
 func (w *world) forward(span Span) {
 	seq := span.Sequence
-	slot := func(position int) []byte { return seq.State.Pages()[position/pageTokens][position%pageTokens*8:] }
+	slots := func(position int) (list [][]byte) {
+		if w.cache.PageBytes > 0 {
+			list = append(list, seq.State.Pages()[position/pageTokens][position%pageTokens*8:])
+		}
+		if ring := seq.State.State(); ring != nil && position >= span.Start-1 {
+			list = append(list, ring[position*8%len(ring):])
+		}
+		return list
+	}
 	var state uint64
 	for position, token := range seq.Tokens[:span.Start] {
-		if state = fold(state, token); state != binary.LittleEndian.Uint64(slot(position)) {
-			require.FailNow(w.t, "the cache is wrong", "at position %d", position)
+		state = fold(state, token)
+		for _, slot := range slots(position) {
+			if state != binary.LittleEndian.Uint64(slot) {
+				require.FailNow(w.t, "the cache is wrong", "at position %d", position)
+			}
 		}
 	}
 	strayed := false
 	for i, token := range span.Tokens {
 		position := span.Start + i
 		state = fold(state, token)
-		binary.LittleEndian.PutUint64(slot(position), state)
+		for _, slot := range slots(position) {
+			binary.LittleEndian.PutUint64(slot, state)
+		}
 		if strayed || i < len(span.Tokens)-span.Logits {
 			continue
 		}
@@ -150,11 +176,18 @@ func randomTokens(rng *rand.Rand, n int) []int {
 }
 
 func TestNoResultDependsOnItsNeighboursOrTheCache(t *testing.T) {
+	for name, model := range models {
+		t.Run(name, func(t *testing.T) { runRandomWorlds(t, model) })
+	}
+}
+
+func runRandomWorlds(t *testing.T, model kv.Config) {
 	var preemptions, accepted, rejected int
-	for seed := range uint64(300) {
+	for seed := range uint64(150) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		const longest = 32
-		w := newWorld(t, longest/pageTokens+rng.IntN(12), 1+rng.IntN(6), 1+rng.IntN(20), rng.IntN(4) > 0)
+		w := newWorld(t, model, longest/pageTokens+rng.IntN(12), 1+rng.IntN(6), 1+rng.IntN(20), rng.IntN(4) > 0)
+		w.cache.Limit += int64(rng.IntN(5) * model.StateBytes)
 		stem := randomTokens(rng, 16)
 		for range 120 {
 			switch action := rng.IntN(10); {
@@ -163,7 +196,7 @@ func TestNoResultDependsOnItsNeighboursOrTheCache(t *testing.T) {
 				n := 1 + rng.IntN(longest-len(prompt))
 				r := w.submit(prompt, n)
 				if rng.IntN(4) == 0 {
-					r.Wanted = rng.IntN(len(prompt))
+					r.Wanted, r.Fork = rng.IntN(len(prompt)), rng.IntN(len(prompt)+1)
 				}
 				if rng.IntN(3) == 0 {
 					right := rng.IntN(n)
@@ -174,6 +207,10 @@ func TestNoResultDependsOnItsNeighboursOrTheCache(t *testing.T) {
 			case action < 6:
 				r := w.live[rng.IntN(len(w.live))]
 				r.Parked = !r.Parked
+			case action < 8:
+				if r := w.live[rng.IntN(len(w.live))]; len(r.Draft) == 0 {
+					r.Draft = randomTokens(rng, rng.IntN(r.length-len(r.Tokens)))
+				}
 			}
 			w.step()
 		}
@@ -182,26 +219,57 @@ func TestNoResultDependsOnItsNeighboursOrTheCache(t *testing.T) {
 			r.Parked = false
 		}
 		w.drain()
-		require.Equal(t, int(w.cache.Limit/8), w.cache.Room(&kv.Sequence{}), "seed %d leaks a page", seed)
+		w.cache.Close()
+		held, _ := w.cache.Bytes()
+		require.Zero(t, held, "seed %d leaks memory", seed)
+		require.Equal(t, kv.New(w.cache.Config).Room(&kv.Sequence{}), w.cache.Room(&kv.Sequence{}), "seed %d miscounts", seed)
 		preemptions, accepted, rejected = preemptions+w.Preemptions(), accepted+w.accepted, rejected+w.rejected
 	}
-	assert.Greater(t, min(preemptions, accepted, rejected), 1000, "the hard cases came up")
+	assert.Greater(t, min(preemptions, accepted, rejected), 300, "the hard cases came up")
 }
 
 func TestPromptsThatStartTogetherComputeTheirPrefixOnce(t *testing.T) {
-	for _, chunk := range []int{1, 7, 512} {
-		w := newWorld(t, 1000, 8, chunk, true)
-		prefix := randomTokens(rand.New(rand.NewPCG(1, 0)), 50)
-		for i := range 20 {
-			w.submit(slices.Concat(prefix, []int{10 + i, 0, 0}), 1)
+	prefix := randomTokens(rand.New(rand.NewPCG(1, 0)), 50)
+	for name, model := range models {
+		for _, chunk := range []int{1, 7, 512} {
+			w := newWorld(t, model, 1000, 8, chunk, true)
+			w.cache.Limit = 1 << 20
+			for i := range 20 {
+				w.submit(slices.Concat(prefix, []int{10 + i/2, 0, 0}), 1)
+				if i == 0 && model.StateBytes > 0 {
+					w.step() // The others come a moment later.
+				}
+			}
+			w.drain()
+			assert.Equal(t, 50+10*3+10, w.rows, "%s, chunk %d: twins run only their last token", name, chunk)
 		}
-		w.drain()
-		assert.Equal(t, 50+20*3, w.rows, "chunk %d", chunk)
 	}
 }
 
+func TestStatesAreCopiedOnlyWhereTheyAreNeededAgain(t *testing.T) {
+	w := newWorld(t, recurrent, 1000, 8, 512, true)
+	rows := func(prompt []int, fork int) int {
+		w.rows = 0
+		w.submit(prompt, 3).Fork = fork
+		w.drain()
+		return w.rows - 2
+	}
+	prefix := randomTokens(rand.New(rand.NewPCG(1, 0)), 50)
+	first := slices.Concat(prefix, []int{10, 0})
+	assert.Equal(t, 52, rows(first, 0))
+	_, peak := w.cache.Bytes()
+	assert.Equal(t, w.cache.Need(54), peak, "one state was enough")
+
+	assert.Equal(t, 1+2, rows(slices.Concat(first, alone(first, 3), []int{7, 7}), 0), "the conversation goes on")
+	assert.Equal(t, 52, rows(slices.Concat(prefix, []int{11, 0}), 0), "the prefix turns out to be shared")
+	assert.Equal(t, 2, rows(slices.Concat(prefix, []int{12, 0}), 0))
+
+	assert.Equal(t, 5, rows([]int{20, 1, 2, 3, 4}, 3))
+	assert.Equal(t, 1, rows([]int{20, 1, 2, 9}, 0), "the fork was announced")
+}
+
 func TestDecodingGoesOnDuringALongPrefill(t *testing.T) {
-	w := newWorld(t, 1000, 8, 10, true)
+	w := newWorld(t, attention, 1000, 8, 10, true)
 	short := w.submit([]int{9}, 100)
 	w.step()
 	long := w.submit(make([]int, 95), 2)
@@ -213,7 +281,7 @@ func TestDecodingGoesOnDuringALongPrefill(t *testing.T) {
 }
 
 func TestAPromptLeavesThoseAheadRoomToGrow(t *testing.T) {
-	w := newWorld(t, 4, 8, 100, false)
+	w := newWorld(t, attention, 4, 8, 100, false)
 	w.submit(make([]int, 7), 5)
 	w.submit(make([]int, 7), 5)
 	w.drain()
@@ -221,7 +289,7 @@ func TestAPromptLeavesThoseAheadRoomToGrow(t *testing.T) {
 }
 
 func TestAParkedSequenceGivesWayAndDoesNotTakeTheMemoryBack(t *testing.T) {
-	w := newWorld(t, 4, 8, 100, false)
+	w := newWorld(t, attention, 4, 8, 100, false)
 	slow := w.submit(make([]int, 10), 6)
 	w.step()
 	slow.Parked = true

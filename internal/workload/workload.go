@@ -56,9 +56,9 @@ func Find(name string) (Workload, error) {
 }
 
 // Run returns the workload's rate in tokens a second. It goes through the public API, so it also pays for
-// sampling and logprobs. Only a workload with a shared prefix uses the prefix cache.
+// sampling and logprobs. Only a workload with a shared prefix uses the prefix cache, and none speculates.
 func (w Workload) Run(ctx context.Context, model *modelio.Model, cfg generate.Config) (float64, error) {
-	cfg.NoPrefixCache = w.Shared == 0
+	cfg.NoPrefixCache, cfg.NoSpeculation = w.Shared == 0, true
 	engine, err := generate.New(model, cfg)
 	if err != nil {
 		return 0, err
