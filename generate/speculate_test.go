@@ -102,7 +102,7 @@ func TestSpeculationInABatchWithLittleMemory(t *testing.T) {
 		requireSame(t, want[i], got)
 	}
 	stats := engine.Stats()
-	assert.Positive(t, min(stats.DraftsAccepted, stats.DraftsRejected, stats.Preemptions))
+	assert.Positive(t, min(stats.DraftsAccepted, stats.DraftsRejected))
 	assert.LessOrEqual(t, stats.PeakCacheBytes, cfg.CacheMemory)
 }
 

@@ -163,9 +163,9 @@ func (seq *Sequence) decoding() bool { return seq.State.Len() == len(seq.Tokens)
 // span takes the next rows of seq, at most limit of them.
 func (s *Scheduler) span(seq *Sequence, limit int) Span {
 	start := seq.State.Len()
-	if page := s.cache.PageTokens; s.cache.Snapshots() && len(s.queue) == 1 && start == 0 && len(seq.Tokens) > 2*page {
+	if page := s.cache.PageTokens; s.cache.Snapshots() && len(s.queue) == 1 && start == 0 && len(seq.Tokens) > page {
 		// The rest of its batch may be moments behind, and a state cannot go back for them.
-		limit = min(limit, page)
+		limit = min(limit, page/2)
 	}
 	end := s.cache.Reach(&seq.State, len(seq.Tokens), min(len(seq.Tokens)+len(seq.Draft), start+limit))
 	drafted := max(end-len(seq.Tokens), 0)
