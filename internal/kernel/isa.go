@@ -18,7 +18,6 @@ const Numerics = 1
 type instructionSet struct {
 	name, family string // VERBATIM_ISA takes either
 	supported    bool
-	unproven     bool // has never run, so it is used only on request
 	routines
 	tokenLoops tokenLoops
 }
@@ -41,7 +40,7 @@ func choose(sets []*instructionSet, request string) (*instructionSet, error) {
 		if !set.supported {
 			continue
 		}
-		if wanted == set.name || wanted == set.family || wanted == "" && !set.unproven {
+		if wanted == "" || wanted == set.name || wanted == set.family {
 			return set, nil
 		}
 		usable = append(usable, set.family)

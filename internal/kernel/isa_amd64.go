@@ -22,7 +22,7 @@ func vectorSets() []*instructionSet {
 	return []*instructionSet{
 		{name: "avx512-vnni", family: "avx512", supported: avx512 && x.HasAVX512VNNI, routines: avx512Routines, tokenLoops: avx512VNNILoops},
 		{name: "avx512-bw", family: "avx512", supported: avx512, routines: avx512Routines, tokenLoops: avx512Loops},
-		{name: "avxvnni", family: "avxvnni", supported: avx2 && x.HasAVXVNNI, unproven: true, routines: avx2Routines, tokenLoops: avxVNNILoops},
+		{name: "avxvnni", family: "avxvnni", supported: avx2 && x.HasAVXVNNI, routines: avx2Routines, tokenLoops: avxVNNILoops},
 		{name: "avx2", family: "avx2", supported: avx2, routines: avx2Routines, tokenLoops: avx2Loops},
 	}
 }

@@ -77,13 +77,12 @@ func randomFloats(t *testing.T, rng *rand.Rand, n int) []float32 {
 func TestChoose(t *testing.T) {
 	sets := []*instructionSet{
 		{name: "wide-extra", family: "wide"},
-		{name: "new", family: "new", supported: true, unproven: true},
 		{name: "narrow-extra", family: "narrow", supported: true},
 		{name: "narrow-base", family: "narrow", supported: true},
 		&portable,
 	}
 	for request, want := range map[string]string{
-		"": "narrow-extra", "narrow": "narrow-extra", "Narrow-Base": "narrow-base", "new": "new", "portable": "portable",
+		"": "narrow-extra", "narrow": "narrow-extra", "Narrow-Base": "narrow-base", "portable": "portable",
 	} {
 		set, err := choose(sets, request)
 		require.NoError(t, err)
@@ -91,6 +90,6 @@ func TestChoose(t *testing.T) {
 	}
 	for _, request := range []string{"wide", "nonsense"} {
 		_, err := choose(sets, request)
-		assert.ErrorContains(t, err, "one of: new, narrow, portable")
+		assert.ErrorContains(t, err, "one of: narrow, portable")
 	}
 }
