@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +20,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/verbatim/verbatim/cmd"
 )
 
 // These tests need a real process: signals, pipes, terminals and a full disk.
@@ -217,4 +220,33 @@ func TestABatchShowsProgressOnATerminal(t *testing.T) {
 	_, err = io.WriteString(terminal, "\x03") // Ctrl-C
 	require.NoError(t, err)
 	assert.Equal(t, 130, p.exitCode())
+}
+
+func TestSIGTERMLetsTheServerFinishItsRequests(t *testing.T) {
+	p := verbatim(t, "serve", "--listen", "127.0.0.1:0", "--threads", "1")
+	p.Stderr, p.Env = nil, append(p.Env, "VERBATIM_API_KEY=")
+	stderr, err := p.StderrPipe()
+	require.NoError(t, err)
+	require.NoError(t, p.Start())
+	log := bufio.NewReader(stderr)
+	line, err := log.ReadString('\n')
+	require.NoError(t, err)
+	_, address, _ := strings.Cut(strings.TrimSpace(line), " at ")
+
+	// The server has begun on the request once it asks for the body, which then comes late.
+	conn, err := net.Dial("tcp", strings.TrimSuffix(strings.TrimPrefix(address, "http://"), "/v1"))
+	require.NoError(t, err)
+	defer conn.Close()
+	const body = `{"prompt":"Hi","max_tokens":2,"ignore_eos":true}`
+	fmt.Fprintf(conn, "POST /v1/completions HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", len(body))
+	answer := bufio.NewReader(conn)
+	_, err = answer.ReadString('\n')
+	require.NoError(t, err)
+	require.NoError(t, p.Process.Signal(syscall.SIGTERM))
+	time.Sleep(2 * cmd.Grace(nil))
+	fmt.Fprint(conn, body)
+	rest, err := io.ReadAll(answer)
+	require.NoError(t, err)
+	assert.Contains(t, string(rest), `"completion_tokens":2`)
+	assert.Equal(t, 143, p.exitCode())
 }

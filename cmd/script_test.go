@@ -26,12 +26,14 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs the transcripts. $MODELS holds the tiny models, and tiny-llama
-// is the default one. A hub on loopback has it as org/tiny, at $COMMIT.
+// is the default one. A hub on loopback has it as org/tiny, at $COMMIT, and a
+// server has it at $ENDPOINT.
 func TestScripts(t *testing.T) {
 	models, err := filepath.Abs("../testdata/models")
 	require.NoError(t, err)
 	hub := hubtest.New(t)
 	commit := hub.Publish("org/tiny", hubtest.Folder(t, filepath.Join(models, "tiny-llama")))
+	endpoint := startServer(t, tinyLlama)
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
 		RequireExplicitExec: true,
@@ -40,6 +42,7 @@ func TestScripts(t *testing.T) {
 				env.Setenv(name, value)
 			}
 			env.Setenv("COMMIT", commit)
+			env.Setenv("ENDPOINT", endpoint)
 			env.Setenv("MODELS", models)
 			env.Setenv("VERBATIM_MODEL", filepath.Join(models, "tiny-llama"))
 			return nil

@@ -80,6 +80,9 @@ type Failure struct {
 	Error *Error `json:"error"`
 }
 
+// CodeInternal is verbatim's Code for status 500, which inside a stream has no other sign.
+const CodeInternal = "internal_error"
+
 // Error says what is wrong, and in which field if it is one field's fault.
 type Error struct {
 	Message string  `json:"message"`

@@ -5,6 +5,8 @@ package openai
 import (
 	"encoding/json"
 	"errors"
+
+	"github.com/verbatim/verbatim/generate"
 )
 
 // The routes, under a base address that ends in /v1.
@@ -48,7 +50,7 @@ type Request struct {
 	PromptLogprobs     *int               `json:"prompt_logprobs,omitempty"`
 	ReturnTokenIDs     bool               `json:"return_token_ids,omitempty"`
 	StructuredOutputs  *StructuredOutputs `json:"structured_outputs,omitempty"`
-	ChatTemplateKwargs map[string]any     `json:"chat_template_kwargs,omitempty" route:"/chat/completions"`
+	ChatTemplateKwargs generate.Vars      `json:"chat_template_kwargs,omitempty" route:"/chat/completions"`
 
 	// These are verbatim's.
 	FilterOrder   Strings `json:"filter_order,omitempty"`

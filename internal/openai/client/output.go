@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -84,6 +85,9 @@ func (o *output) result(excerpt func(string) string) (*generate.Result, error) {
 	default:
 		return nil, fmt.Errorf("the server ended the output with the reason %q, so it is not whole", excerpt(o.finish))
 	}
+	if o.finish == generate.FinishStop && !couldMeetConstraint(result.Text, o.Settings) {
+		return nil, fmt.Errorf("the server ignored the constraint, and answered %.60q: run on another server", excerpt(result.Text))
+	}
 	if *o.Settings.MaxNewTokens == 0 {
 		result.FinishReason, o.usage.CompletionTokens = generate.FinishLength, 0
 	}
@@ -104,6 +108,14 @@ func (o *output) result(excerpt func(string) string) (*generate.Result, error) {
 		result.PromptTokens, err = promptTokens(o.prompt, valueOr(o.Settings.TopLogprobs, 0))
 	}
 	return result, err
+}
+
+// couldMeetConstraint catches free text. The details of a schema or a pattern are the server's to enforce.
+func couldMeetConstraint(text string, s generate.Settings) bool {
+	if s.JSON != nil || s.JSONSchema != nil {
+		return json.Valid([]byte(text))
+	}
+	return s.Choice == nil || slices.Contains(s.Choice, text)
 }
 
 func (o *output) checkLogprobs() error {

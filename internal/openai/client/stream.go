@@ -99,6 +99,8 @@ func (c *Client) parse(data []byte, readErr error) (openai.Reply, error) {
 		if details, isObject := event.Error.(map[string]any); isObject {
 			if code, isStatus := details["code"].(float64); isStatus {
 				status = int(code)
+			} else if details["code"] == openai.CodeInternal {
+				status = http.StatusInternalServerError
 			}
 		}
 		return event.Reply, faultOf(status, "the server reported: "+c.excerpt(errorMessage(data)))

@@ -102,7 +102,7 @@ func (x *exchange) write(data []byte) error {
 
 // fail reports err in OpenAI's shape, and returns the status that it stands for.
 func (x *exchange) fail(err error) int {
-	answer := &refusal{status: http.StatusInternalServerError, code: "internal_error", message: err.Error()}
+	answer := &refusal{status: http.StatusInternalServerError, code: openai.CodeInternal, message: err.Error()}
 	switch {
 	case errors.As(err, &answer):
 	case errors.Is(context.Cause(x.r.Context()), errStopping), errors.Is(err, generate.ErrClosed):
