@@ -155,15 +155,14 @@ func (f *paramFlags) addTemplateVar(pair string) error {
 	case text == "True", text == "False": // Python's spelling; as text, both would be true
 		value = text == "True"
 	case json.Valid([]byte(text)):
-		decoder := json.NewDecoder(strings.NewReader(text))
-		decoder.UseNumber()
-		value = nil
-		if err := decoder.Decode(&value); err != nil {
+		var asInRecords generate.Vars
+		if err := json.Unmarshal([]byte(`{"value":`+text+`}`), &asInRecords); err != nil {
 			return err
 		}
+		value = asInRecords["value"]
 	}
 	if f.given.TemplateVars == nil {
-		f.given.TemplateVars = map[string]any{}
+		f.given.TemplateVars = generate.Vars{}
 	}
 	f.given.TemplateVars[name] = value
 	return nil

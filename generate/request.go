@@ -71,7 +71,7 @@ type Settings struct {
 	// ChatTemplate is Jinja source to use in place of the model's.
 	ChatTemplate *string `json:"chat_template,omitempty"`
 	// TemplateVars are further variables for the chat template.
-	TemplateVars map[string]any `json:"template_vars,omitempty"`
+	TemplateVars Vars `json:"template_vars,omitempty"`
 	// TemplateTime is the chat template's clock, in Unix seconds. If unset, it
 	// is the start of 2026 in UTC.
 	TemplateTime *int64 `json:"template_time,omitempty"`

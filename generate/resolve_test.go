@@ -189,6 +189,6 @@ func TestOverMergesWithoutWritingThrough(t *testing.T) {
 	assert.Zero(t, *merged.MaxNewTokens)
 	assert.False(t, *merged.Raw)
 	assert.Empty(t, merged.Stop)
-	assert.Equal(t, map[string]any{"a": "own", "b": "base"}, merged.TemplateVars)
+	assert.Equal(t, Vars{"a": "own", "b": "base"}, merged.TemplateVars)
 	assert.Equal(t, with(t, Request{}, all).Settings, base)
 }

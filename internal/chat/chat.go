@@ -4,6 +4,7 @@ package chat
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -21,7 +22,7 @@ type Message struct{ Role, Content string }
 
 // Context is what a template sees besides the messages.
 type Context struct {
-	Vars          map[string]any    // decoded JSON, with numbers as any of int, float64 and json.Number
+	Vars          map[string]any    // decoded JSON (numbers: int, float64 or json.Number), or json.RawMessage to keep keys in order
 	SpecialTokens map[string]string // bos_token, eos_token and so on
 	Now           time.Time         // for strftime_now, which gives UTC
 }
@@ -67,7 +68,14 @@ func (t *Template) render(messages []Message, c Context, edges map[rune]bool) (t
 		vars[name] = jinja.NewString(token)
 	}
 	for name, v := range c.Vars {
-		vars[name] = mark(jinja.FromGoValue(v), edges)
+		switch text, isText := v.(json.RawMessage); {
+		case !isText:
+			vars[name] = mark(jinja.FromGoValue(v), edges)
+		case json.Valid(text):
+			vars[name] = mark(fromJSON(text), edges)
+		default:
+			return "", nil, errors.New("a template variable is a json.RawMessage that is not JSON")
+		}
 	}
 	turns := make([]jinja.Value, len(messages))
 	for i, m := range messages {

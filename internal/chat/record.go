@@ -34,9 +34,7 @@ func (t *RecordTemplate) Render(recordJSON []byte) (string, error) {
 	if !json.Valid(recordJSON) || bytes.TrimSpace(recordJSON)[0] != '{' {
 		return "", errors.New("prompt template: the record is not a JSON object")
 	}
-	decoder := json.NewDecoder(bytes.NewReader(recordJSON))
-	decoder.UseNumber()
-	record := decodeInOrder(decoder)
+	record := mark(fromJSON(recordJSON), nil)
 	vars := map[string]jinja.Value{"record": record}
 	maps.Copy(vars, record.AsDict().Data)
 	text, err := t.program.Render(vars, time.Time{})
@@ -46,14 +44,18 @@ func (t *RecordTemplate) Render(recordJSON []byte) (string, error) {
 	return jinja2.Plain(text), nil
 }
 
-// decodeInOrder reads the next value of valid JSON, and keeps the order of an object's members.
+// fromJSON converts valid JSON, and keeps the order of an object's members.
+func fromJSON(text []byte) jinja.Value {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decodeInOrder(decoder)
+}
+
 func decodeInOrder(decoder *json.Decoder) jinja.Value {
 	token, _ := decoder.Token()
 	switch token := token.(type) {
 	case json.Number:
 		return jinja2.Number(string(token))
-	case string:
-		return jinja.NewString(jinja2.Mark(token, nil))
 	case json.Delim:
 		v := jinja.NewList(nil)
 		if token == '{' {
