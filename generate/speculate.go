@@ -35,7 +35,7 @@ func (l *loop) speculate(batch []*sched.Sequence) error {
 	}
 	price := draft.Price(rows)
 	if !l.cache.Rewinds {
-		price += backupPrice * (1 - price)
+		price += float64(backupPrice * (1 - price))
 	}
 	var asked []*sequence
 	for _, member := range batch {

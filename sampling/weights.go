@@ -16,7 +16,7 @@ func (s *survivors) weigh() {
 		if s.reaches(block, s.cut) {
 			start, end := s.bounds(block)
 			weights := s.weights[start:end]
-			s.roughMass += fullWeight * float64(kernel.Exp(weights, s.logits[start:end], s.peak, scale))
+			s.roughMass += float64(fullWeight * float64(kernel.Exp(weights, s.logits[start:end], s.peak, scale)))
 			kernel.Scale(weights, weights, fullWeight)
 		}
 	}

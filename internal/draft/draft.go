@@ -13,7 +13,7 @@ const rowCost = 0.2
 // Price returns the chance at which a guess pays for its row in a step that has
 // that many rows without it. A full batch has little left to gain.
 func Price(rows int) float64 {
-	return rowCost * float64(rows) / (1 + rowCost*float64(rows-1))
+	return rowCost * float64(rows) / (1 + float64(rowCost*float64(rows-1)))
 }
 
 // odds is a running estimate of how often a kind of guess is right.

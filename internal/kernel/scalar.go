@@ -4,7 +4,7 @@ import "math"
 
 // fma returns a*b + c, rounded once.
 func fma(a, b, c float32) float32 {
-	product, addend := float64(a)*float64(b), float64(c) // exact, so fusing below changes nothing
+	product, addend := float64(float64(a)*float64(b)), float64(c) // exact
 	sum := product + addend
 	bits := math.Float64bits(sum)
 	if bits&(1<<28-1) != 0 {
