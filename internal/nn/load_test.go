@@ -19,8 +19,8 @@ import (
 // header is that of a safetensors file: fields by tensor.
 type header map[string]map[string]any
 
-// loadEdited loads a model after a change to its safetensors file.
-func loadEdited(t *testing.T, f fixture, edit func(h header, data []byte)) error {
+// edited returns a model after a change to its safetensors file.
+func edited(t *testing.T, f fixture, edit func(h header, data []byte)) fixture {
 	file := readFile(t, f.tensors.Paths()[0])
 	start, h := 8+binary.LittleEndian.Uint64(file), header{}
 	require.NoError(t, json.Unmarshal(file[8:start], &h))
@@ -32,8 +32,12 @@ func loadEdited(t *testing.T, f fixture, edit func(h header, data []byte)) error
 
 	tensors, err := weights.OpenSafetensors(path)
 	require.NoError(t, err)
-	defer func() { require.NoError(t, tensors.Close()) }()
-	m, err := Load(f.spec, tensors, Config{Threads: 1})
+	t.Cleanup(func() { require.NoError(t, tensors.Close()) })
+	return fixture{f.spec, tensors}
+}
+
+func loadEdited(t *testing.T, f fixture, edit func(h header, data []byte)) error {
+	m, err := Load(f.spec, edited(t, f, edit).tensors, Config{Threads: 1})
 	if err == nil {
 		m.Close()
 	}
@@ -77,6 +81,18 @@ func TestATensorOfAnotherShapeIsNamed(t *testing.T) {
 			assert.ErrorContains(t, err, "tensor "+name+" has the shape")
 		}
 	})
+}
+
+func TestADimensionOfOneChangesNothing(t *testing.T) {
+	f, tokens := open(t, "../../testdata/models/tiny-gpt2"), randomTokens(4, 4)
+	padded := edited(t, f, func(h header, _ []byte) {
+		for _, fields := range h {
+			if shape, ok := fields["shape"].([]any); ok {
+				fields["shape"] = append([]any{1}, shape...)
+			}
+		}
+	})
+	assert.Equal(t, newSequence(f.load(t, Config{}), tokens).runAll(4), newSequence(padded.load(t, Config{}), tokens).runAll(4))
 }
 
 func TestARateOfDecayThatIsNoNumberIsRefused(t *testing.T) {

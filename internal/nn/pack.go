@@ -95,7 +95,7 @@ func (p *packing) fill(rows kernel.Range) {
 func gather[T [2]byte | [4]byte](dst []byte, p *packing, first, count int) {
 	rows, src := kernel.View[T](dst), kernel.View[T](p.src.Data)
 	for column := range p.Columns {
-		for i, value := range src[column*p.src.Shape[1]+p.FirstRow+first:][:count] {
+		for i, value := range src[column*max(p.FusedRows, p.Rows)+p.FirstRow+first:][:count] {
 			rows[i*p.Columns+column] = value
 		}
 	}
