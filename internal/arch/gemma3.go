@@ -7,6 +7,9 @@ func gemma3(c *config) *Spec {
 		"vocab_size": 262208, "num_hidden_layers": 26, "sliding_window": 4096, "query_pre_attn_scalar": 256,
 	}))
 	insist(d.config, "use_bidirectional_attention", false)
+	if name := "rope.global.freq_base"; d.has(name) { // such files also have a logit cap that the model lacks
+		d.fail(name, "marks a file of Ollama's own format; use a GGUF file made for llama.cpp")
+	}
 	d.plusOne = true
 
 	size, context := d.headSize(), d.spec.Context

@@ -68,6 +68,7 @@ var ggufFeatures = []struct {
 	{"attention.scale", 0}, {"attention.sliding_window", 0}, {"attention.temperature_scale", 0},
 	{"attention.max_alibi_bias", 0}, {"attention.clamp_kqv", 0}, {"attention.shared_kv_layers", 0},
 	{"rope.scale_linear", 1}, {"rope.scaling.alpha", 1}, {"rope.scaling.yarn_ext_factor", 1},
+	{"rope.local.freq_base", 10000}, {"rope.scaling.beta_fast", 32}, {"rope.scaling.beta_slow", 1}, // Ollama's spellings
 	{"nextn_predict_layers", 0}, {"realtime_delay_tokens", 0}, {"decision.block_count", 0},
 	{"pooling_type", 0}, {"embedding_length_out", 0},
 }
