@@ -14,69 +14,35 @@ type Range struct{ Start, End int }
 // Len returns the number of indices.
 func (r Range) Len() int { return r.End - r.Start }
 
-// Matrix is a weight matrix with one row an output, laid out for the instruction set in use.
+// Matrix is a weight matrix with one row an output, as a file stores it. Products read it in place, so
+// loading copies nothing and processes share the file's pages.
 type Matrix struct {
 	kind          quant.Type
 	rows, columns int
-	lanes         int // rows interleaved in a panel; 1 if they lie as in the file
 	data          []byte
+	panels        []byte // in place of the leading rows, once UsePanels is called
 }
 
-func lanesFor(kind quant.Type) int {
-	if active.panel[kind] == 0 {
-		return 1
-	}
-	return active.panelRows
-}
-
-// InPlace reports whether a matrix of this type can use a file's rows where they lie.
-func InPlace(kind quant.Type) bool { return lanesFor(kind) == 1 }
-
-// MatrixBytes returns the size of a matrix's data.
-func MatrixBytes(kind quant.Type, rows, columns int) int {
-	return roundUp(rows, lanesFor(kind)) * kind.RowBytes(columns)
-}
-
-// NewMatrix returns a matrix over MatrixBytes of data: either its rows, if InPlace, or zeroed memory for SetRow to fill.
+// NewMatrix returns a matrix over the rows at the start of data.
 func NewMatrix(kind quant.Type, rows, columns int, data []byte) *Matrix {
-	return &Matrix{kind, rows, columns, lanesFor(kind), data[:MatrixBytes(kind, rows, columns)]}
-}
-
-// NewTable returns a matrix over a file's rows, whatever their type. It is for Row: Mul may be slow.
-func NewTable(kind quant.Type, rows, columns int, data []byte) *Matrix {
-	return &Matrix{kind, rows, columns, 1, data}
+	return &Matrix{kind: kind, rows: rows, columns: columns, data: data[:rows*kind.RowBytes(columns)]}
 }
 
 // Rows returns the number of outputs.
 func (m *Matrix) Rows() int { return m.rows }
 
-// RowBytes returns the size of a row.
-func (m *Matrix) RowBytes() int { return m.kind.RowBytes(m.columns) }
+func (m *Matrix) rowBytes() int { return m.kind.RowBytes(m.columns) }
 
-// panel returns the panel that holds a row: the row itself if there is one lane.
-func (m *Matrix) panel(row int) []byte {
-	size := m.lanes * m.RowBytes()
-	return m.data[row/m.lanes*size:][:size]
-}
-
-// SetRow stores a row given as a file would hold it. Different rows may be set concurrently.
-func (m *Matrix) SetRow(row int, src []byte) {
-	if m.lanes == 1 {
-		copy(m.panel(row), src)
-		return
-	}
-	m.kind.Layout().Interleave(m.panel(row), src[:m.RowBytes()], row%m.lanes, m.lanes)
-}
+// from returns the data from a row on.
+func (m *Matrix) from(row int) []byte { return m.data[row*m.rowBytes():] }
 
 // Row dequantises a row.
-func (m *Matrix) Row(dst []float32, row int, s *Scratch) {
-	src := m.panel(row)
-	if m.lanes > 1 {
-		stored := View[byte](s.take(m.columns))[:m.RowBytes()]
-		m.kind.Layout().Deinterleave(stored, src, row%m.lanes, m.lanes)
-		src = stored
+func (m *Matrix) Row(dst []float32, row int) {
+	if row*m.rowBytes() < len(m.panels) {
+		m.rowFromPanel(dst, row)
+		return
 	}
-	m.kind.Dequantize(dst[:m.columns], src)
+	m.kind.Dequantize(dst[:m.columns], m.from(row))
 }
 
 // product is one piece of a multiplication.
@@ -100,7 +66,7 @@ func (m *Matrix) Mul(dst []float32, stride int, in *Input, rows, tokens Range, s
 	}
 	p := product{m, dst[:(tokens.Len()-1)*stride+rows.Len()], stride, in, rows, tokens}
 	switch {
-	case m.lanes > 1:
+	case active.panel[m.kind] != 0:
 		p.blockPanels(s)
 	case m.kind.Layout() != nil:
 		p.blockRows(s)

@@ -42,13 +42,13 @@ func randomRows(rng *rand.Rand, kind quant.Type, rows, columns int) []byte {
 	return data
 }
 
-func packedMatrix(memory func(int) []byte, kind quant.Type, rows, columns int, src []byte) *Matrix {
-	m := NewMatrix(kind, rows, columns, memory(MatrixBytes(kind, rows, columns)))
-	for row := range rows {
-		m.SetRow(row, src[row*m.RowBytes():])
-	}
-	return m
+func randomMatrix(rng *rand.Rand, kind quant.Type, rows, columns int, memory func(size int) []byte) *Matrix {
+	data := memory(rows * kind.RowBytes(columns))
+	copy(data, randomRows(rng, kind, rows, columns))
+	return NewMatrix(kind, rows, columns, data)
 }
+
+func aligned(size int) []byte { return Resize([]byte(nil), size) }
 
 func multiplyInPieces(m *Matrix, dst []float32, x [][]float32) {
 	var in Input
@@ -74,7 +74,7 @@ func TestProductsEqualTheDefinition(t *testing.T) {
 					rows, columns = 1+rng.IntN(9), blockSize+rng.IntN(100)
 				}
 				columns = roundUp(columns, kind.BlockWeights())
-				m := packedMatrix(func(n int) []byte { return guarded(t, n) }, kind, rows, columns, randomRows(rng, kind, rows, columns))
+				m := randomMatrix(rng, kind, rows, columns, func(n int) []byte { return guarded(t, n) })
 				x := make([][]float32, tokens)
 				for token := range x {
 					x[token] = randomFloats(t, rng, columns)
@@ -84,7 +84,18 @@ func TestProductsEqualTheDefinition(t *testing.T) {
 				}
 				dst := View[float32](guarded(t, 4*rows*tokens))
 				multiplyInPieces(m, dst, x)
-				return dst
+				results := slices.Clone(dst)
+
+				if size := m.PanelBytes(); size > 0 {
+					panels := [][]byte{guarded(t, size), m.data}[rows%2]
+					m.Interleave(panels, Range{size / 3, size}, new(Scratch))
+					m.Interleave(panels, Range{0, size / 3}, new(Scratch))
+					m.UsePanels(panels)
+				}
+				clear(dst)
+				multiplyInPieces(m, dst, x)
+				m.Row(x[0], rows/2)
+				return slices.Concat(results, dst, x[0])
 			})
 		})
 	}
@@ -100,14 +111,11 @@ func TestProductsAgreeWithFloat64(t *testing.T) {
 			x[i] = float32(rng.IntN(255) - 127)
 			x[i&^31] = 127
 		}
-		src := randomRows(rng, kind, rows, columns)
-		m := packedMatrix(func(n int) []byte { return make([]byte, n) }, kind, rows, columns, src)
-		got, weights, stored := make([]float32, rows), make([]float32, columns), make([]float32, columns)
+		m := randomMatrix(rng, kind, rows, columns, aligned)
+		got, weights := make([]float32, rows), make([]float32, columns)
 		multiplyInPieces(m, got, [][]float32{x})
 		for row := range rows {
-			kind.Dequantize(weights, src[row*m.RowBytes():])
-			m.Row(stored, row, new(Scratch))
-			require.Equal(t, weights, stored, "%s row %d", kind, row)
+			m.Row(weights, row)
 			var want, magnitude float64
 			for i, w := range weights {
 				want += float64(w) * float64(x[i])
@@ -123,7 +131,7 @@ func BenchmarkMul(b *testing.B) {
 	const rows, columns = 960, 1024
 	rng := rand.New(rand.NewPCG(7, 8))
 	for _, kind := range allTypes {
-		m := packedMatrix(func(n int) []byte { return Resize([]byte(nil), n) }, kind, rows, columns, randomRows(rng, kind, rows, columns))
+		m := randomMatrix(rng, kind, rows, columns, aligned)
 		x := make([]float32, columns)
 		for i := range x {
 			x[i] = float32(rng.NormFloat64())

@@ -16,7 +16,7 @@ func (p *product) blockRows(s *Scratch) {
 	var weights quant.Block
 	for row := p.rows.Start; row < p.rows.End; row++ {
 		clear(sums)
-		src := p.panel(row)
+		src := p.from(row)
 		for column := 0; column < p.columns; column += layout.Group {
 			at := column % layout.Weights
 			if at == 0 {
@@ -49,31 +49,41 @@ func integerDot(a, b []int8) (dot int32) {
 // spillFloats is room for a token loop to put eight vectors aside.
 const spillFloats = 8 * 16
 
+// panelLead is how far ahead a product prefetches ready-made panels, in bytes.
+const panelLead = 2048
+
 // blockPanels computes blockRows with routines. Each unpacks 32 columns of a panel into registers and
 // streams the tokens past them, so unpacking is paid once, however many tokens there are.
 func (p *product) blockPanels(s *Scratch) {
-	inputs := p.in.blocks(formOf(p.kind.Layout()))
-	scratch := s.take(spillFloats + TokenGrain*p.lanes)
-	sums := scratch[spillFloats:]
-	a := panelArgs{
-		spill: unsafe.Pointer(&scratch[0]), sums: unsafe.Pointer(&sums[0]),
-		blocks: p.columns / p.kind.BlockWeights(), inputPitch: p.in.tokens * int(unsafe.Sizeof(inputs[0])),
-		tokenLoop: active.tokenLoops[p.kind],
-	}
+	inputs, lanes := p.in.blocks(formOf(p.kind.Layout())), active.panelRows
+	rowBytes := p.rowBytes()
+	size := lanes * rowBytes
+	scratch := s.take(spillFloats + TokenGrain*lanes + 2*size/4)
+	sums, room := scratch[spillFloats:], View[byte](scratch[spillFloats+TokenGrain*lanes:])
+	a := p.panelArgs()
+	a.spill, a.sums, a.inputPitch = unsafe.Pointer(&scratch[0]), unsafe.Pointer(&sums[0]), p.in.tokens*int(unsafe.Sizeof(inputs[0]))
 	for token := p.tokens.Start; token < p.tokens.End; token += TokenGrain {
 		a.inputs, a.tokens = &inputs[token], min(TokenGrain, p.tokens.End-token)
-		for row := p.rows.Start; row < p.rows.End; row += p.lanes {
-			a.weights = &p.panel(row)[0]
-			dst, rows := p.at(token, row), p.rows.End-row
-			if rows >= p.lanes {
-				a.dst, a.dstPitch = &dst[0], 4*p.stride
-				call(active.panel[p.kind], unsafe.Pointer(&a))
-				continue
+		for row := p.rows.Start; row < p.rows.End; row += lanes {
+			a.aheadStep = lanes * p.kind.BlockBytes()
+			switch at := row * rowBytes; {
+			case at < len(p.panels):
+				a.weights = &p.panels[at]
+				a.ahead = uintptr(unsafe.Pointer(a.weights)) + panelLead
+			case at+size <= len(p.data):
+				a.interleave(p.Matrix, room, p.data[at:at+size])
+			default:
+				padded := room[size:]
+				clear(padded[copy(padded, p.data[at:]):])
+				a.interleave(p.Matrix, room, padded)
 			}
-			a.dst, a.dstPitch = &sums[0], 4*p.lanes
+			rest := p.rows.End - row
+			if a.dst, a.dstPitch = &p.at(token, row)[0], 4*p.stride; rest < lanes {
+				a.dst, a.dstPitch = &sums[0], 4*lanes
+			}
 			call(active.panel[p.kind], unsafe.Pointer(&a))
-			for t := range a.tokens {
-				copy(dst[t*p.stride:][:rows], sums[t*p.lanes:])
+			for t := 0; rest < lanes && t < a.tokens; t++ {
+				copy(p.at(token+t, row)[:rest], sums[t*lanes:])
 			}
 		}
 	}

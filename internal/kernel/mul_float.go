@@ -7,7 +7,7 @@ import "unsafe"
 func (p *product) floatRows(s *Scratch) {
 	weights := s.take(p.columns)
 	for row := p.rows.Start; row < p.rows.End; row++ {
-		p.kind.Dequantize(weights, p.panel(row))
+		p.kind.Dequantize(weights, p.from(row))
 		for token := p.tokens.Start; token < p.tokens.End; token++ {
 			var sums chains
 			p.extend(&sums, weights, token, 0)
@@ -43,7 +43,7 @@ func (p *product) floatTiles(s *Scratch) {
 		if p.tokens.Len() > 1 {
 			block, lead = blockSize, chunkRows
 		}
-		a := tileArgs{ahead: uintptr(unsafe.Pointer(&p.panel(row)[0])) + uintptr(lead*p.RowBytes())}
+		a := tileArgs{ahead: uintptr(unsafe.Pointer(&p.from(row)[0])) + uintptr(lead*p.rowBytes())}
 		for token := p.tokens.Start; token < p.tokens.End; token += active.tileTokens {
 			_, width := p.in.floatsOf(token)
 			a.aheadStep = uintptr(roundUp(active.tileRows*p.kind.RowBytes(tileStep)/active.tilePasses[width], tokenTiles) / tokenTiles)
@@ -64,15 +64,15 @@ func (p *product) sumChunk(a *tileArgs, sums []chains, row, rows, token, block i
 	for column := 0; column < stepped; column += block {
 		a.inputs, a.steps, a.resume = &x[column*width], min(block, stepped-column)/tileStep, column
 		if tiled > 0 {
-			a.sums, a.weights = &sums[0], &p.panel(row)[p.kind.RowBytes(column)]
-			a.pitch, a.tiles = p.RowBytes(), tiled/active.tileRows
+			a.sums, a.weights = &sums[0], &p.from(row)[p.kind.RowBytes(column)]
+			a.pitch, a.tiles = p.rowBytes(), tiled/active.tileRows
 			call(tile, unsafe.Pointer(a))
 		}
 	}
 	// A row left over fills a tile by itself.
 	spare := sums[maxTileTokens*chunkRows:]
 	for r := tiled; r < rows; r++ {
-		a.sums, a.weights, a.inputs = &spare[0], &p.panel(row + r)[0], &x[0]
+		a.sums, a.weights, a.inputs = &spare[0], &p.from(row + r)[0], &x[0]
 		a.pitch, a.tiles, a.steps, a.resume = 0, 1, stepped/tileStep, 0
 		call(tile, unsafe.Pointer(a))
 		for t := range width {
@@ -85,7 +85,7 @@ func (p *product) sumChunk(a *tileArgs, sums []chains, row, rows, token, block i
 	var tail [tileStep]float32
 	for r := range rows {
 		weights := tail[:p.columns-stepped]
-		p.kind.Dequantize(weights, p.panel(row + r)[p.kind.RowBytes(stepped):])
+		p.kind.Dequantize(weights, p.from(row + r)[p.kind.RowBytes(stepped):])
 		for t := range width {
 			p.extend(&sums[t*chunkRows+r], weights, token+t, stepped)
 		}

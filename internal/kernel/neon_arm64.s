@@ -5154,6 +5154,7 @@ TEXT panelQ4_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R19
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
+	MOVD panelArgs_ahead+0(R0), R8
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
@@ -5164,11 +5165,11 @@ l1:
 	SUBS $1, R4
 	BNE l1
 	MOVD panelArgs_inputs+0(R0), R1
-	MOVD panelArgs_blocks+0(R0), R8
+	MOVD panelArgs_blocks+0(R0), R9
 l2:
-	PRFM 2048(R6), PLDL1KEEP
-	PRFM 2112(R6), PLDL1KEEP
-	PRFM 2176(R6), PLDL1KEEP
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
 	FMOVQ 16(R6), F31
 	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
@@ -5217,7 +5218,9 @@ l2:
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	CALL (R7)
 	ADD $144, R6
-	SUBS $1, R8
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R8
+	SUBS $1, R9
 	BNE l2
 	MOVD panelArgs_dst+0(R0), R2
 	MOVD panelArgs_sums+0(R0), R3
@@ -5238,6 +5241,7 @@ TEXT panelQ4_1<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R19
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
+	MOVD panelArgs_ahead+0(R0), R8
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
@@ -5248,11 +5252,11 @@ l1:
 	SUBS $1, R4
 	BNE l1
 	MOVD panelArgs_inputs+0(R0), R1
-	MOVD panelArgs_blocks+0(R0), R8
+	MOVD panelArgs_blocks+0(R0), R9
 l2:
-	PRFM 2048(R6), PLDL1KEEP
-	PRFM 2112(R6), PLDL1KEEP
-	PRFM 2176(R6), PLDL1KEEP
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 32(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -5305,7 +5309,9 @@ l2:
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	CALL (R7)
 	ADD $160, R6
-	SUBS $1, R8
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R8
+	SUBS $1, R9
 	BNE l2
 	MOVD panelArgs_dst+0(R0), R2
 	MOVD panelArgs_sums+0(R0), R3
@@ -5326,6 +5332,7 @@ TEXT panelQ5_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R19
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
+	MOVD panelArgs_ahead+0(R0), R8
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
@@ -5336,11 +5343,11 @@ l1:
 	SUBS $1, R4
 	BNE l1
 	MOVD panelArgs_inputs+0(R0), R1
-	MOVD panelArgs_blocks+0(R0), R8
+	MOVD panelArgs_blocks+0(R0), R9
 l2:
-	PRFM 2048(R6), PLDL1KEEP
-	PRFM 2112(R6), PLDL1KEEP
-	PRFM 2176(R6), PLDL1KEEP
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
 	FMOVQ 48(R6), F31
 	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
@@ -5453,7 +5460,9 @@ l2:
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	CALL (R7)
 	ADD $176, R6
-	SUBS $1, R8
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R8
+	SUBS $1, R9
 	BNE l2
 	MOVD panelArgs_dst+0(R0), R2
 	MOVD panelArgs_sums+0(R0), R3
@@ -5474,6 +5483,7 @@ TEXT panelQ5_1<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R19
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
+	MOVD panelArgs_ahead+0(R0), R8
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
@@ -5484,11 +5494,11 @@ l1:
 	SUBS $1, R4
 	BNE l1
 	MOVD panelArgs_inputs+0(R0), R1
-	MOVD panelArgs_blocks+0(R0), R8
+	MOVD panelArgs_blocks+0(R0), R9
 l2:
-	PRFM 2048(R6), PLDL1KEEP
-	PRFM 2112(R6), PLDL1KEEP
-	PRFM 2176(R6), PLDL1KEEP
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 64(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -5605,7 +5615,9 @@ l2:
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	CALL (R7)
 	ADD $192, R6
-	SUBS $1, R8
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R8
+	SUBS $1, R9
 	BNE l2
 	MOVD panelArgs_dst+0(R0), R2
 	MOVD panelArgs_sums+0(R0), R3
@@ -5625,6 +5637,7 @@ l3:
 TEXT panelQ8_0<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
+	MOVD panelArgs_ahead+0(R0), R8
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
@@ -5635,13 +5648,13 @@ l1:
 	SUBS $1, R4
 	BNE l1
 	MOVD panelArgs_inputs+0(R0), R1
-	MOVD panelArgs_blocks+0(R0), R8
+	MOVD panelArgs_blocks+0(R0), R9
 l2:
-	PRFM 2048(R6), PLDL1KEEP
-	PRFM 2112(R6), PLDL1KEEP
-	PRFM 2176(R6), PLDL1KEEP
-	PRFM 2240(R6), PLDL1KEEP
-	PRFM 2304(R6), PLDL1KEEP
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
+	PRFM 192(R8), PLDL1KEEP
+	PRFM 256(R8), PLDL1KEEP
 	FMOVQ 16(R6), F0
 	FMOVQ 48(R6), F1
 	FMOVQ 80(R6), F2
@@ -5664,7 +5677,9 @@ l2:
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	CALL (R7)
 	ADD $272, R6
-	SUBS $1, R8
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R8
+	SUBS $1, R9
 	BNE l2
 	MOVD panelArgs_dst+0(R0), R2
 	MOVD panelArgs_sums+0(R0), R3
@@ -5685,6 +5700,7 @@ TEXT panelQ2_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R19
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
+	MOVD panelArgs_ahead+0(R0), R8
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
@@ -5695,10 +5711,10 @@ l1:
 	SUBS $1, R4
 	BNE l1
 	MOVD panelArgs_inputs+0(R0), R1
-	MOVD panelArgs_blocks+0(R0), R8
+	MOVD panelArgs_blocks+0(R0), R9
 l2:
-	PRFM 2048(R6), PLDL1KEEP
-	PRFM 2112(R6), PLDL1KEEP
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
 	FMOVQ 352(R19), F25
 	FMOVQ 128(R6), F31
 	WORD $0x4e3f1f20 // and v0.16b, v25.16b, v31.16b
@@ -5788,7 +5804,7 @@ l2:
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
 	CALL (R7)
-	PRFM 2176(R6), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 352(R19), F25
 	FMOVQ 128(R6), F0
 	WORD $0x6f3e0400 // ushr v0.4s, v0.4s, #2
@@ -5896,7 +5912,7 @@ l2:
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
 	CALL (R7)
-	PRFM 2240(R6), PLDL1KEEP
+	PRFM 192(R8), PLDL1KEEP
 	FMOVQ 352(R19), F25
 	FMOVQ 128(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -6002,8 +6018,8 @@ l2:
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
 	CALL (R7)
-	PRFM 2304(R6), PLDL1KEEP
-	PRFM 2368(R6), PLDL1KEEP
+	PRFM 256(R8), PLDL1KEEP
+	PRFM 320(R8), PLDL1KEEP
 	FMOVQ 352(R19), F25
 	FMOVQ 128(R6), F0
 	WORD $0x6f3a0400 // ushr v0.4s, v0.4s, #6
@@ -6111,7 +6127,7 @@ l2:
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
 	CALL (R7)
-	PRFM 2432(R6), PLDL1KEEP
+	PRFM 384(R8), PLDL1KEEP
 	FMOVQ 352(R19), F25
 	FMOVQ 384(R6), F31
 	WORD $0x4e3f1f20 // and v0.16b, v25.16b, v31.16b
@@ -6201,7 +6217,7 @@ l2:
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
 	CALL (R7)
-	PRFM 2496(R6), PLDL1KEEP
+	PRFM 448(R8), PLDL1KEEP
 	FMOVQ 352(R19), F25
 	FMOVQ 384(R6), F0
 	WORD $0x6f3e0400 // ushr v0.4s, v0.4s, #2
@@ -6309,8 +6325,8 @@ l2:
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
 	CALL (R7)
-	PRFM 2560(R6), PLDL1KEEP
-	PRFM 2624(R6), PLDL1KEEP
+	PRFM 512(R8), PLDL1KEEP
+	PRFM 576(R8), PLDL1KEEP
 	FMOVQ 352(R19), F25
 	FMOVQ 384(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -6416,7 +6432,7 @@ l2:
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
 	CALL (R7)
-	PRFM 2688(R6), PLDL1KEEP
+	PRFM 640(R8), PLDL1KEEP
 	FMOVQ 352(R19), F25
 	FMOVQ 384(R6), F0
 	WORD $0x6f3a0400 // ushr v0.4s, v0.4s, #6
@@ -6525,7 +6541,9 @@ l2:
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
 	CALL (R7)
 	ADD $672, R6
-	SUBS $1, R8
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R8
+	SUBS $1, R9
 	BNE l2
 	MOVD panelArgs_dst+0(R0), R2
 	MOVD panelArgs_sums+0(R0), R3
@@ -6546,6 +6564,7 @@ TEXT panelQ3_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R19
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
+	MOVD panelArgs_ahead+0(R0), R8
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
@@ -6556,10 +6575,10 @@ l1:
 	SUBS $1, R4
 	BNE l1
 	MOVD panelArgs_inputs+0(R0), R1
-	MOVD panelArgs_blocks+0(R0), R8
+	MOVD panelArgs_blocks+0(R0), R9
 l2:
-	PRFM 2048(R6), PLDL1KEEP
-	PRFM 2112(R6), PLDL1KEEP
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
 	FMOVQ 352(R19), F21
 	FMOVQ 256(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -6711,8 +6730,8 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2176(R6), PLDL1KEEP
-	PRFM 2240(R6), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
+	PRFM 192(R8), PLDL1KEEP
 	FMOVQ 352(R19), F21
 	FMOVQ 256(R6), F0
 	WORD $0x6f3e0400 // ushr v0.4s, v0.4s, #2
@@ -6882,8 +6901,8 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2304(R6), PLDL1KEEP
-	PRFM 2368(R6), PLDL1KEEP
+	PRFM 256(R8), PLDL1KEEP
+	PRFM 320(R8), PLDL1KEEP
 	FMOVQ 352(R19), F21
 	FMOVQ 256(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -7035,7 +7054,7 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2432(R6), PLDL1KEEP
+	PRFM 384(R8), PLDL1KEEP
 	FMOVQ 352(R19), F21
 	FMOVQ 256(R6), F0
 	WORD $0x6f3a0400 // ushr v0.4s, v0.4s, #6
@@ -7205,8 +7224,8 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2496(R6), PLDL1KEEP
-	PRFM 2560(R6), PLDL1KEEP
+	PRFM 448(R8), PLDL1KEEP
+	PRFM 512(R8), PLDL1KEEP
 	FMOVQ 352(R19), F21
 	FMOVQ 512(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -7358,8 +7377,8 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2624(R6), PLDL1KEEP
-	PRFM 2688(R6), PLDL1KEEP
+	PRFM 576(R8), PLDL1KEEP
+	PRFM 640(R8), PLDL1KEEP
 	FMOVQ 352(R19), F21
 	FMOVQ 512(R6), F0
 	WORD $0x6f3e0400 // ushr v0.4s, v0.4s, #2
@@ -7529,8 +7548,8 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2752(R6), PLDL1KEEP
-	PRFM 2816(R6), PLDL1KEEP
+	PRFM 704(R8), PLDL1KEEP
+	PRFM 768(R8), PLDL1KEEP
 	FMOVQ 352(R19), F21
 	FMOVQ 512(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -7700,7 +7719,7 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2880(R6), PLDL1KEEP
+	PRFM 832(R8), PLDL1KEEP
 	FMOVQ 352(R19), F21
 	FMOVQ 512(R6), F0
 	WORD $0x6f3a0400 // ushr v0.4s, v0.4s, #6
@@ -7871,7 +7890,9 @@ l2:
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
 	ADD $880, R6
-	SUBS $1, R8
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R8
+	SUBS $1, R9
 	BNE l2
 	MOVD panelArgs_dst+0(R0), R2
 	MOVD panelArgs_sums+0(R0), R3
@@ -7892,6 +7913,7 @@ TEXT panelQ4_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R19
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
+	MOVD panelArgs_ahead+0(R0), R8
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
@@ -7902,11 +7924,11 @@ l1:
 	SUBS $1, R4
 	BNE l1
 	MOVD panelArgs_inputs+0(R0), R1
-	MOVD panelArgs_blocks+0(R0), R8
+	MOVD panelArgs_blocks+0(R0), R9
 l2:
-	PRFM 2048(R6), PLDL1KEEP
-	PRFM 2112(R6), PLDL1KEEP
-	PRFM 2176(R6), PLDL1KEEP
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 128(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -7974,8 +7996,8 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2240(R6), PLDL1KEEP
-	PRFM 2304(R6), PLDL1KEEP
+	PRFM 192(R8), PLDL1KEEP
+	PRFM 256(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 128(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -8063,8 +8085,8 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2368(R6), PLDL1KEEP
-	PRFM 2432(R6), PLDL1KEEP
+	PRFM 320(R8), PLDL1KEEP
+	PRFM 384(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 384(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -8136,8 +8158,8 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2496(R6), PLDL1KEEP
-	PRFM 2560(R6), PLDL1KEEP
+	PRFM 448(R8), PLDL1KEEP
+	PRFM 512(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 384(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -8225,9 +8247,9 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2624(R6), PLDL1KEEP
-	PRFM 2688(R6), PLDL1KEEP
-	PRFM 2752(R6), PLDL1KEEP
+	PRFM 576(R8), PLDL1KEEP
+	PRFM 640(R8), PLDL1KEEP
+	PRFM 704(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 640(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -8317,8 +8339,8 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2816(R6), PLDL1KEEP
-	PRFM 2880(R6), PLDL1KEEP
+	PRFM 768(R8), PLDL1KEEP
+	PRFM 832(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 640(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -8426,8 +8448,8 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2944(R6), PLDL1KEEP
-	PRFM 3008(R6), PLDL1KEEP
+	PRFM 896(R8), PLDL1KEEP
+	PRFM 960(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 896(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -8519,8 +8541,8 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 3072(R6), PLDL1KEEP
-	PRFM 3136(R6), PLDL1KEEP
+	PRFM 1024(R8), PLDL1KEEP
+	PRFM 1088(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 896(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -8629,7 +8651,9 @@ l2:
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
 	ADD $1152, R6
-	SUBS $1, R8
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R8
+	SUBS $1, R9
 	BNE l2
 	MOVD panelArgs_dst+0(R0), R2
 	MOVD panelArgs_sums+0(R0), R3
@@ -8650,6 +8674,7 @@ TEXT panelQ5_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R19
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
+	MOVD panelArgs_ahead+0(R0), R8
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
@@ -8660,11 +8685,11 @@ l1:
 	SUBS $1, R4
 	BNE l1
 	MOVD panelArgs_inputs+0(R0), R1
-	MOVD panelArgs_blocks+0(R0), R8
+	MOVD panelArgs_blocks+0(R0), R9
 l2:
-	PRFM 2048(R6), PLDL1KEEP
-	PRFM 2112(R6), PLDL1KEEP
-	PRFM 2176(R6), PLDL1KEEP
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 384(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -8798,9 +8823,9 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2240(R6), PLDL1KEEP
-	PRFM 2304(R6), PLDL1KEEP
-	PRFM 2368(R6), PLDL1KEEP
+	PRFM 192(R8), PLDL1KEEP
+	PRFM 256(R8), PLDL1KEEP
+	PRFM 320(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 384(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -8954,9 +8979,9 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2432(R6), PLDL1KEEP
-	PRFM 2496(R6), PLDL1KEEP
-	PRFM 2560(R6), PLDL1KEEP
+	PRFM 384(R8), PLDL1KEEP
+	PRFM 448(R8), PLDL1KEEP
+	PRFM 512(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 640(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -9094,8 +9119,8 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2624(R6), PLDL1KEEP
-	PRFM 2688(R6), PLDL1KEEP
+	PRFM 576(R8), PLDL1KEEP
+	PRFM 640(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 640(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -9249,9 +9274,9 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2752(R6), PLDL1KEEP
-	PRFM 2816(R6), PLDL1KEEP
-	PRFM 2880(R6), PLDL1KEEP
+	PRFM 704(R8), PLDL1KEEP
+	PRFM 768(R8), PLDL1KEEP
+	PRFM 832(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 896(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -9391,9 +9416,9 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2944(R6), PLDL1KEEP
-	PRFM 3008(R6), PLDL1KEEP
-	PRFM 3072(R6), PLDL1KEEP
+	PRFM 896(R8), PLDL1KEEP
+	PRFM 960(R8), PLDL1KEEP
+	PRFM 1024(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 896(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -9567,9 +9592,9 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 3136(R6), PLDL1KEEP
-	PRFM 3200(R6), PLDL1KEEP
-	PRFM 3264(R6), PLDL1KEEP
+	PRFM 1088(R8), PLDL1KEEP
+	PRFM 1152(R8), PLDL1KEEP
+	PRFM 1216(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 1152(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -9727,8 +9752,8 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 3328(R6), PLDL1KEEP
-	PRFM 3392(R6), PLDL1KEEP
+	PRFM 1280(R8), PLDL1KEEP
+	PRFM 1344(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 1152(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -9903,7 +9928,9 @@ l2:
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
 	ADD $1408, R6
-	SUBS $1, R8
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R8
+	SUBS $1, R9
 	BNE l2
 	MOVD panelArgs_dst+0(R0), R2
 	MOVD panelArgs_sums+0(R0), R3
@@ -9924,6 +9951,7 @@ TEXT panelQ6_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R19
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
+	MOVD panelArgs_ahead+0(R0), R8
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
@@ -9934,12 +9962,12 @@ l1:
 	SUBS $1, R4
 	BNE l1
 	MOVD panelArgs_inputs+0(R0), R1
-	MOVD panelArgs_blocks+0(R0), R8
+	MOVD panelArgs_blocks+0(R0), R9
 l2:
-	PRFM 2048(R6), PLDL1KEEP
-	PRFM 2112(R6), PLDL1KEEP
-	PRFM 2176(R6), PLDL1KEEP
-	PRFM 2240(R6), PLDL1KEEP
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
+	PRFM 192(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 0(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -10065,9 +10093,9 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2304(R6), PLDL1KEEP
-	PRFM 2368(R6), PLDL1KEEP
-	PRFM 2432(R6), PLDL1KEEP
+	PRFM 256(R8), PLDL1KEEP
+	PRFM 320(R8), PLDL1KEEP
+	PRFM 384(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 256(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -10193,9 +10221,9 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2496(R6), PLDL1KEEP
-	PRFM 2560(R6), PLDL1KEEP
-	PRFM 2624(R6), PLDL1KEEP
+	PRFM 448(R8), PLDL1KEEP
+	PRFM 512(R8), PLDL1KEEP
+	PRFM 576(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 0(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -10321,10 +10349,10 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2688(R6), PLDL1KEEP
-	PRFM 2752(R6), PLDL1KEEP
-	PRFM 2816(R6), PLDL1KEEP
-	PRFM 2880(R6), PLDL1KEEP
+	PRFM 640(R8), PLDL1KEEP
+	PRFM 704(R8), PLDL1KEEP
+	PRFM 768(R8), PLDL1KEEP
+	PRFM 832(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 256(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -10466,9 +10494,9 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 2944(R6), PLDL1KEEP
-	PRFM 3008(R6), PLDL1KEEP
-	PRFM 3072(R6), PLDL1KEEP
+	PRFM 896(R8), PLDL1KEEP
+	PRFM 960(R8), PLDL1KEEP
+	PRFM 1024(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 512(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -10594,9 +10622,9 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 3136(R6), PLDL1KEEP
-	PRFM 3200(R6), PLDL1KEEP
-	PRFM 3264(R6), PLDL1KEEP
+	PRFM 1088(R8), PLDL1KEEP
+	PRFM 1152(R8), PLDL1KEEP
+	PRFM 1216(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 768(R6), F31
 	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
@@ -10722,9 +10750,9 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 3328(R6), PLDL1KEEP
-	PRFM 3392(R6), PLDL1KEEP
-	PRFM 3456(R6), PLDL1KEEP
+	PRFM 1280(R8), PLDL1KEEP
+	PRFM 1344(R8), PLDL1KEEP
+	PRFM 1408(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 512(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -10850,10 +10878,10 @@ l2:
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
-	PRFM 3520(R6), PLDL1KEEP
-	PRFM 3584(R6), PLDL1KEEP
-	PRFM 3648(R6), PLDL1KEEP
-	PRFM 3712(R6), PLDL1KEEP
+	PRFM 1472(R8), PLDL1KEEP
+	PRFM 1536(R8), PLDL1KEEP
+	PRFM 1600(R8), PLDL1KEEP
+	PRFM 1664(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 768(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
@@ -10996,7 +11024,9 @@ l2:
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
 	ADD $1680, R6
-	SUBS $1, R8
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R8
+	SUBS $1, R9
 	BNE l2
 	MOVD panelArgs_dst+0(R0), R2
 	MOVD panelArgs_sums+0(R0), R3
@@ -11017,6 +11047,7 @@ TEXT panelIQ4_NL<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R19
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
+	MOVD panelArgs_ahead+0(R0), R8
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
@@ -11027,11 +11058,11 @@ l1:
 	SUBS $1, R4
 	BNE l1
 	MOVD panelArgs_inputs+0(R0), R1
-	MOVD panelArgs_blocks+0(R0), R8
+	MOVD panelArgs_blocks+0(R0), R9
 l2:
-	PRFM 2048(R6), PLDL1KEEP
-	PRFM 2112(R6), PLDL1KEEP
-	PRFM 2176(R6), PLDL1KEEP
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
 	FMOVQ 16(R6), F31
 	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
@@ -11098,7 +11129,9 @@ l2:
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	CALL (R7)
 	ADD $144, R6
-	SUBS $1, R8
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R8
+	SUBS $1, R9
 	BNE l2
 	MOVD panelArgs_dst+0(R0), R2
 	MOVD panelArgs_sums+0(R0), R3
@@ -11119,6 +11152,7 @@ TEXT panelIQ4_XS<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R19
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
+	MOVD panelArgs_ahead+0(R0), R8
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
@@ -11129,11 +11163,11 @@ l1:
 	SUBS $1, R4
 	BNE l1
 	MOVD panelArgs_inputs+0(R0), R1
-	MOVD panelArgs_blocks+0(R0), R8
+	MOVD panelArgs_blocks+0(R0), R9
 l2:
-	PRFM 2048(R6), PLDL1KEEP
-	PRFM 2112(R6), PLDL1KEEP
-	PRFM 2176(R6), PLDL1KEEP
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
 	FMOVQ 64(R6), F31
 	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
@@ -11225,8 +11259,8 @@ l2:
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	CALL (R7)
-	PRFM 2240(R6), PLDL1KEEP
-	PRFM 2304(R6), PLDL1KEEP
+	PRFM 192(R8), PLDL1KEEP
+	PRFM 256(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
 	FMOVQ 192(R6), F31
 	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
@@ -11320,8 +11354,8 @@ l2:
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	CALL (R7)
-	PRFM 2368(R6), PLDL1KEEP
-	PRFM 2432(R6), PLDL1KEEP
+	PRFM 320(R8), PLDL1KEEP
+	PRFM 384(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
 	FMOVQ 320(R6), F31
 	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
@@ -11413,8 +11447,8 @@ l2:
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	CALL (R7)
-	PRFM 2496(R6), PLDL1KEEP
-	PRFM 2560(R6), PLDL1KEEP
+	PRFM 448(R8), PLDL1KEEP
+	PRFM 512(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
 	FMOVQ 448(R6), F31
 	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
@@ -11508,8 +11542,8 @@ l2:
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	CALL (R7)
-	PRFM 2624(R6), PLDL1KEEP
-	PRFM 2688(R6), PLDL1KEEP
+	PRFM 576(R8), PLDL1KEEP
+	PRFM 640(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
 	FMOVQ 576(R6), F31
 	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
@@ -11603,8 +11637,8 @@ l2:
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	CALL (R7)
-	PRFM 2752(R6), PLDL1KEEP
-	PRFM 2816(R6), PLDL1KEEP
+	PRFM 704(R8), PLDL1KEEP
+	PRFM 768(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
 	FMOVQ 704(R6), F31
 	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
@@ -11698,8 +11732,8 @@ l2:
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	CALL (R7)
-	PRFM 2880(R6), PLDL1KEEP
-	PRFM 2944(R6), PLDL1KEEP
+	PRFM 832(R8), PLDL1KEEP
+	PRFM 896(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
 	FMOVQ 832(R6), F31
 	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
@@ -11793,8 +11827,8 @@ l2:
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	CALL (R7)
-	PRFM 3008(R6), PLDL1KEEP
-	PRFM 3072(R6), PLDL1KEEP
+	PRFM 960(R8), PLDL1KEEP
+	PRFM 1024(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
 	FMOVQ 960(R6), F31
 	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
@@ -11889,7 +11923,9 @@ l2:
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	CALL (R7)
 	ADD $1088, R6
-	SUBS $1, R8
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R8
+	SUBS $1, R9
 	BNE l2
 	MOVD panelArgs_dst+0(R0), R2
 	MOVD panelArgs_sums+0(R0), R3
@@ -11904,6 +11940,3247 @@ l3:
 	ADD $32, R3
 	SUBS $1, R4
 	BNE l3
+	RET
+
+TEXT interleaveQ4_0<>(SB), NOSPLIT, $0-0
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_rows+0(R0), R2
+	MOVD panelArgs_rowPitch+0(R0), R3
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
+l1:
+	PRFM 0(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 2(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 0(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 2(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 4(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 6(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 16(R1)
+	FMOVQ F1, 48(R1)
+	FMOVQ F2, 80(R1)
+	FMOVQ F3, 112(R1)
+	FMOVQ 2(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 8(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 10(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 12(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 14(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 32(R1)
+	FMOVQ F1, 64(R1)
+	FMOVQ F2, 96(R1)
+	FMOVQ F3, 128(R1)
+	ADD $18, R2
+	ADD $144, R1
+	ADD $54, R6
+	SUBS $1, R7
+	BNE l1
+	MOVD R6, panelArgs_ahead+0(R0)
+	MOVD $90, R6
+	MOVD R6, panelArgs_aheadStep+0(R0)
+	RET
+
+TEXT interleaveQ4_1<>(SB), NOSPLIT, $0-0
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_rows+0(R0), R2
+	MOVD panelArgs_rowPitch+0(R0), R3
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
+l1:
+	PRFM 0(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 4(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 0(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 16(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 2(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 18(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 4(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 20(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 6(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 22(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 32(R1)
+	FMOVQ F1, 64(R1)
+	FMOVQ F2, 96(R1)
+	FMOVQ F3, 128(R1)
+	FMOVQ 4(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 8(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 24(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 10(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 26(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 12(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 28(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 14(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 30(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 48(R1)
+	FMOVQ F1, 80(R1)
+	FMOVQ F2, 112(R1)
+	FMOVQ F3, 144(R1)
+	ADD $20, R2
+	ADD $160, R1
+	ADD $60, R6
+	SUBS $1, R7
+	BNE l1
+	MOVD R6, panelArgs_ahead+0(R0)
+	MOVD $100, R6
+	MOVD R6, panelArgs_aheadStep+0(R0)
+	RET
+
+TEXT interleaveQ5_0<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R19
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_rows+0(R0), R2
+	MOVD panelArgs_rowPitch+0(R0), R3
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
+l1:
+	PRFM 0(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 2(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 0(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 2(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 4(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 6(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	WORD $0x6f3f0404 // ushr v4.4s, v0.4s, #1
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 480(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f215484 // shl v4.4s, v4.4s, #1
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6f3d0404 // ushr v4.4s, v0.4s, #3
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 496(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f235484 // shl v4.4s, v4.4s, #3
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6f3a0404 // ushr v4.4s, v0.4s, #6
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 512(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f265484 // shl v4.4s, v4.4s, #6
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6f340404 // ushr v4.4s, v0.4s, #12
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 528(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f2c5484 // shl v4.4s, v4.4s, #12
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	FMOVQ F0, 16(R1)
+	FMOVQ F1, 48(R1)
+	FMOVQ F2, 80(R1)
+	FMOVQ F3, 112(R1)
+	FMOVQ 2(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 8(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 10(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 12(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 14(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	WORD $0x6f3f0404 // ushr v4.4s, v0.4s, #1
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 480(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f215484 // shl v4.4s, v4.4s, #1
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6f3d0404 // ushr v4.4s, v0.4s, #3
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 496(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f235484 // shl v4.4s, v4.4s, #3
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6f3a0404 // ushr v4.4s, v0.4s, #6
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 512(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f265484 // shl v4.4s, v4.4s, #6
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6f340404 // ushr v4.4s, v0.4s, #12
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 528(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f2c5484 // shl v4.4s, v4.4s, #12
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	FMOVQ F0, 32(R1)
+	FMOVQ F1, 64(R1)
+	FMOVQ F2, 96(R1)
+	FMOVQ F3, 128(R1)
+	PRFM 64(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 6(R4), F0
+	ADD R3, R4
+	FMOVQ 6(R4), F1
+	ADD R3, R4
+	FMOVQ 6(R4), F2
+	ADD R3, R4
+	FMOVQ 6(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 48(R1)
+	FMOVQ F1, 80(R1)
+	FMOVQ F2, 112(R1)
+	FMOVQ F3, 144(R1)
+	FMOVQ 6(R4), F0
+	ADD R3, R4
+	FMOVQ 6(R4), F1
+	ADD R3, R4
+	FMOVQ 6(R4), F2
+	ADD R3, R4
+	FMOVQ 6(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 64(R1)
+	FMOVQ F1, 96(R1)
+	FMOVQ F2, 128(R1)
+	FMOVQ F3, 160(R1)
+	ADD $22, R2
+	ADD $176, R1
+	ADD $66, R6
+	SUBS $1, R7
+	BNE l1
+	MOVD R6, panelArgs_ahead+0(R0)
+	MOVD $110, R6
+	MOVD R6, panelArgs_aheadStep+0(R0)
+	RET
+
+TEXT interleaveQ5_1<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R19
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_rows+0(R0), R2
+	MOVD panelArgs_rowPitch+0(R0), R3
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
+l1:
+	PRFM 0(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 4(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 0(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 16(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 2(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 18(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 4(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 20(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 6(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 22(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	WORD $0x6f3f0404 // ushr v4.4s, v0.4s, #1
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 480(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f215484 // shl v4.4s, v4.4s, #1
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6f3d0404 // ushr v4.4s, v0.4s, #3
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 496(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f235484 // shl v4.4s, v4.4s, #3
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6f3a0404 // ushr v4.4s, v0.4s, #6
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 512(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f265484 // shl v4.4s, v4.4s, #6
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6f340404 // ushr v4.4s, v0.4s, #12
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 528(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f2c5484 // shl v4.4s, v4.4s, #12
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	FMOVQ F0, 32(R1)
+	FMOVQ F1, 64(R1)
+	FMOVQ F2, 96(R1)
+	FMOVQ F3, 128(R1)
+	FMOVQ 4(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 8(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 24(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 10(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 26(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 12(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 28(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 14(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 30(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	WORD $0x6f3f0404 // ushr v4.4s, v0.4s, #1
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 480(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f215484 // shl v4.4s, v4.4s, #1
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6f3d0404 // ushr v4.4s, v0.4s, #3
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 496(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f235484 // shl v4.4s, v4.4s, #3
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6f3a0404 // ushr v4.4s, v0.4s, #6
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 512(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f265484 // shl v4.4s, v4.4s, #6
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6f340404 // ushr v4.4s, v0.4s, #12
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	FMOVQ 528(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x4f2c5484 // shl v4.4s, v4.4s, #12
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	FMOVQ F0, 48(R1)
+	FMOVQ F1, 80(R1)
+	FMOVQ F2, 112(R1)
+	FMOVQ F3, 144(R1)
+	PRFM 64(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 8(R4), F0
+	ADD R3, R4
+	FMOVQ 8(R4), F1
+	ADD R3, R4
+	FMOVQ 8(R4), F2
+	ADD R3, R4
+	FMOVQ 8(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 64(R1)
+	FMOVQ F1, 96(R1)
+	FMOVQ F2, 128(R1)
+	FMOVQ F3, 160(R1)
+	FMOVQ 8(R4), F0
+	ADD R3, R4
+	FMOVQ 8(R4), F1
+	ADD R3, R4
+	FMOVQ 8(R4), F2
+	ADD R3, R4
+	FMOVQ 8(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 80(R1)
+	FMOVQ F1, 112(R1)
+	FMOVQ F2, 144(R1)
+	FMOVQ F3, 176(R1)
+	ADD $24, R2
+	ADD $192, R1
+	ADD $72, R6
+	SUBS $1, R7
+	BNE l1
+	MOVD R6, panelArgs_ahead+0(R0)
+	MOVD $120, R6
+	MOVD R6, panelArgs_aheadStep+0(R0)
+	RET
+
+TEXT interleaveQ8_0<>(SB), NOSPLIT, $0-0
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_rows+0(R0), R2
+	MOVD panelArgs_rowPitch+0(R0), R3
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
+l1:
+	PRFM 0(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 2(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 0(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 2(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 4(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 6(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 16(R1)
+	FMOVQ F1, 48(R1)
+	FMOVQ F2, 80(R1)
+	FMOVQ F3, 112(R1)
+	FMOVQ 2(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 8(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 10(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 12(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 14(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 32(R1)
+	FMOVQ F1, 64(R1)
+	FMOVQ F2, 96(R1)
+	FMOVQ F3, 128(R1)
+	PRFM 64(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 18(R4), F0
+	ADD R3, R4
+	FMOVQ 18(R4), F1
+	ADD R3, R4
+	FMOVQ 18(R4), F2
+	ADD R3, R4
+	FMOVQ 18(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 144(R1)
+	FMOVQ F1, 176(R1)
+	FMOVQ F2, 208(R1)
+	FMOVQ F3, 240(R1)
+	FMOVQ 18(R4), F0
+	ADD R3, R4
+	FMOVQ 18(R4), F1
+	ADD R3, R4
+	FMOVQ 18(R4), F2
+	ADD R3, R4
+	FMOVQ 18(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 160(R1)
+	FMOVQ F1, 192(R1)
+	FMOVQ F2, 224(R1)
+	FMOVQ F3, 256(R1)
+	ADD $34, R2
+	ADD $272, R1
+	ADD $102, R6
+	SUBS $1, R7
+	BNE l1
+	MOVD R6, panelArgs_ahead+0(R0)
+	MOVD $170, R6
+	MOVD R6, panelArgs_aheadStep+0(R0)
+	RET
+
+TEXT interleaveQ2_K<>(SB), NOSPLIT, $0-0
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_rows+0(R0), R2
+	MOVD panelArgs_rowPitch+0(R0), R3
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
+l1:
+	PRFM 0(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 0(R4), F0
+	MOVHU 80(R4), R5
+	MOVH R5, 640(R1)
+	MOVHU 82(R4), R5
+	MOVH R5, 656(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F1
+	MOVHU 80(R4), R5
+	MOVH R5, 642(R1)
+	MOVHU 82(R4), R5
+	MOVH R5, 658(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F2
+	MOVHU 80(R4), R5
+	MOVH R5, 644(R1)
+	MOVHU 82(R4), R5
+	MOVH R5, 660(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F3
+	MOVHU 80(R4), R5
+	MOVH R5, 646(R1)
+	MOVHU 82(R4), R5
+	MOVH R5, 662(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 32(R1)
+	FMOVQ F2, 64(R1)
+	FMOVQ F3, 96(R1)
+	FMOVQ 0(R4), F0
+	MOVHU 80(R4), R5
+	MOVH R5, 648(R1)
+	MOVHU 82(R4), R5
+	MOVH R5, 664(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F1
+	MOVHU 80(R4), R5
+	MOVH R5, 650(R1)
+	MOVHU 82(R4), R5
+	MOVH R5, 666(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F2
+	MOVHU 80(R4), R5
+	MOVH R5, 652(R1)
+	MOVHU 82(R4), R5
+	MOVH R5, 668(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F3
+	MOVHU 80(R4), R5
+	MOVH R5, 654(R1)
+	MOVHU 82(R4), R5
+	MOVH R5, 670(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 16(R1)
+	FMOVQ F1, 48(R1)
+	FMOVQ F2, 80(R1)
+	FMOVQ F3, 112(R1)
+	PRFM 64(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 16(R4), F0
+	ADD R3, R4
+	FMOVQ 16(R4), F1
+	ADD R3, R4
+	FMOVQ 16(R4), F2
+	ADD R3, R4
+	FMOVQ 16(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 128(R1)
+	FMOVQ F1, 160(R1)
+	FMOVQ F2, 192(R1)
+	FMOVQ F3, 224(R1)
+	FMOVQ 16(R4), F0
+	ADD R3, R4
+	FMOVQ 16(R4), F1
+	ADD R3, R4
+	FMOVQ 16(R4), F2
+	ADD R3, R4
+	FMOVQ 16(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 144(R1)
+	FMOVQ F1, 176(R1)
+	FMOVQ F2, 208(R1)
+	FMOVQ F3, 240(R1)
+	PRFM 128(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 32(R4), F0
+	ADD R3, R4
+	FMOVQ 32(R4), F1
+	ADD R3, R4
+	FMOVQ 32(R4), F2
+	ADD R3, R4
+	FMOVQ 32(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 256(R1)
+	FMOVQ F1, 288(R1)
+	FMOVQ F2, 320(R1)
+	FMOVQ F3, 352(R1)
+	FMOVQ 32(R4), F0
+	ADD R3, R4
+	FMOVQ 32(R4), F1
+	ADD R3, R4
+	FMOVQ 32(R4), F2
+	ADD R3, R4
+	FMOVQ 32(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 272(R1)
+	FMOVQ F1, 304(R1)
+	FMOVQ F2, 336(R1)
+	FMOVQ F3, 368(R1)
+	PRFM 192(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 48(R4), F0
+	ADD R3, R4
+	FMOVQ 48(R4), F1
+	ADD R3, R4
+	FMOVQ 48(R4), F2
+	ADD R3, R4
+	FMOVQ 48(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 384(R1)
+	FMOVQ F1, 416(R1)
+	FMOVQ F2, 448(R1)
+	FMOVQ F3, 480(R1)
+	FMOVQ 48(R4), F0
+	ADD R3, R4
+	FMOVQ 48(R4), F1
+	ADD R3, R4
+	FMOVQ 48(R4), F2
+	ADD R3, R4
+	FMOVQ 48(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 400(R1)
+	FMOVQ F1, 432(R1)
+	FMOVQ F2, 464(R1)
+	FMOVQ F3, 496(R1)
+	MOVD R2, R4
+	FMOVQ 64(R4), F0
+	ADD R3, R4
+	FMOVQ 64(R4), F1
+	ADD R3, R4
+	FMOVQ 64(R4), F2
+	ADD R3, R4
+	FMOVQ 64(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 512(R1)
+	FMOVQ F1, 544(R1)
+	FMOVQ F2, 576(R1)
+	FMOVQ F3, 608(R1)
+	FMOVQ 64(R4), F0
+	ADD R3, R4
+	FMOVQ 64(R4), F1
+	ADD R3, R4
+	FMOVQ 64(R4), F2
+	ADD R3, R4
+	FMOVQ 64(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 528(R1)
+	FMOVQ F1, 560(R1)
+	FMOVQ F2, 592(R1)
+	FMOVQ F3, 624(R1)
+	ADD $84, R2
+	ADD $672, R1
+	ADD $252, R6
+	SUBS $1, R7
+	BNE l1
+	MOVD R6, panelArgs_ahead+0(R0)
+	MOVD $420, R6
+	MOVD R6, panelArgs_aheadStep+0(R0)
+	RET
+
+TEXT interleaveQ3_K<>(SB), NOSPLIT, $0-0
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_rows+0(R0), R2
+	MOVD panelArgs_rowPitch+0(R0), R3
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
+l1:
+	PRFM 0(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 0(R4), F0
+	MOVHU 108(R4), R5
+	MOVH R5, 864(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F1
+	MOVHU 108(R4), R5
+	MOVH R5, 866(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F2
+	MOVHU 108(R4), R5
+	MOVH R5, 868(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F3
+	MOVHU 108(R4), R5
+	MOVH R5, 870(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 32(R1)
+	FMOVQ F2, 64(R1)
+	FMOVQ F3, 96(R1)
+	FMOVQ 0(R4), F0
+	MOVHU 108(R4), R5
+	MOVH R5, 872(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F1
+	MOVHU 108(R4), R5
+	MOVH R5, 874(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F2
+	MOVHU 108(R4), R5
+	MOVH R5, 876(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F3
+	MOVHU 108(R4), R5
+	MOVH R5, 878(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 16(R1)
+	FMOVQ F1, 48(R1)
+	FMOVQ F2, 80(R1)
+	FMOVQ F3, 112(R1)
+	PRFM 64(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 16(R4), F0
+	ADD R3, R4
+	FMOVQ 16(R4), F1
+	ADD R3, R4
+	FMOVQ 16(R4), F2
+	ADD R3, R4
+	FMOVQ 16(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 128(R1)
+	FMOVQ F1, 160(R1)
+	FMOVQ F2, 192(R1)
+	FMOVQ F3, 224(R1)
+	FMOVQ 16(R4), F0
+	ADD R3, R4
+	FMOVQ 16(R4), F1
+	ADD R3, R4
+	FMOVQ 16(R4), F2
+	ADD R3, R4
+	FMOVQ 16(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 144(R1)
+	FMOVQ F1, 176(R1)
+	FMOVQ F2, 208(R1)
+	FMOVQ F3, 240(R1)
+	PRFM 128(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 32(R4), F0
+	ADD R3, R4
+	FMOVQ 32(R4), F1
+	ADD R3, R4
+	FMOVQ 32(R4), F2
+	ADD R3, R4
+	FMOVQ 32(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 256(R1)
+	FMOVQ F1, 288(R1)
+	FMOVQ F2, 320(R1)
+	FMOVQ F3, 352(R1)
+	FMOVQ 32(R4), F0
+	ADD R3, R4
+	FMOVQ 32(R4), F1
+	ADD R3, R4
+	FMOVQ 32(R4), F2
+	ADD R3, R4
+	FMOVQ 32(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 272(R1)
+	FMOVQ F1, 304(R1)
+	FMOVQ F2, 336(R1)
+	FMOVQ F3, 368(R1)
+	PRFM 192(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 48(R4), F0
+	ADD R3, R4
+	FMOVQ 48(R4), F1
+	ADD R3, R4
+	FMOVQ 48(R4), F2
+	ADD R3, R4
+	FMOVQ 48(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 384(R1)
+	FMOVQ F1, 416(R1)
+	FMOVQ F2, 448(R1)
+	FMOVQ F3, 480(R1)
+	FMOVQ 48(R4), F0
+	ADD R3, R4
+	FMOVQ 48(R4), F1
+	ADD R3, R4
+	FMOVQ 48(R4), F2
+	ADD R3, R4
+	FMOVQ 48(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 400(R1)
+	FMOVQ F1, 432(R1)
+	FMOVQ F2, 464(R1)
+	FMOVQ F3, 496(R1)
+	MOVD R2, R4
+	FMOVQ 64(R4), F0
+	ADD R3, R4
+	FMOVQ 64(R4), F1
+	ADD R3, R4
+	FMOVQ 64(R4), F2
+	ADD R3, R4
+	FMOVQ 64(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 512(R1)
+	FMOVQ F1, 544(R1)
+	FMOVQ F2, 576(R1)
+	FMOVQ F3, 608(R1)
+	FMOVQ 64(R4), F0
+	ADD R3, R4
+	FMOVQ 64(R4), F1
+	ADD R3, R4
+	FMOVQ 64(R4), F2
+	ADD R3, R4
+	FMOVQ 64(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 528(R1)
+	FMOVQ F1, 560(R1)
+	FMOVQ F2, 592(R1)
+	FMOVQ F3, 624(R1)
+	PRFM 256(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 80(R4), F0
+	ADD R3, R4
+	FMOVQ 80(R4), F1
+	ADD R3, R4
+	FMOVQ 80(R4), F2
+	ADD R3, R4
+	FMOVQ 80(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 640(R1)
+	FMOVQ F1, 672(R1)
+	FMOVQ F2, 704(R1)
+	FMOVQ F3, 736(R1)
+	FMOVQ 80(R4), F0
+	ADD R3, R4
+	FMOVQ 80(R4), F1
+	ADD R3, R4
+	FMOVQ 80(R4), F2
+	ADD R3, R4
+	FMOVQ 80(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 656(R1)
+	FMOVQ F1, 688(R1)
+	FMOVQ F2, 720(R1)
+	FMOVQ F3, 752(R1)
+	PRFM 320(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 92(R4), F0
+	ADD R3, R4
+	FMOVQ 92(R4), F1
+	ADD R3, R4
+	FMOVQ 92(R4), F2
+	ADD R3, R4
+	FMOVQ 92(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 736(R1)
+	FMOVQ F1, 768(R1)
+	FMOVQ F2, 800(R1)
+	FMOVQ F3, 832(R1)
+	FMOVQ 92(R4), F0
+	ADD R3, R4
+	FMOVQ 92(R4), F1
+	ADD R3, R4
+	FMOVQ 92(R4), F2
+	ADD R3, R4
+	FMOVQ 92(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 752(R1)
+	FMOVQ F1, 784(R1)
+	FMOVQ F2, 816(R1)
+	FMOVQ F3, 848(R1)
+	ADD $110, R2
+	ADD $880, R1
+	ADD $330, R6
+	SUBS $1, R7
+	BNE l1
+	MOVD R6, panelArgs_ahead+0(R0)
+	MOVD $550, R6
+	MOVD R6, panelArgs_aheadStep+0(R0)
+	RET
+
+TEXT interleaveQ4_K<>(SB), NOSPLIT, $0-0
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_rows+0(R0), R2
+	MOVD panelArgs_rowPitch+0(R0), R3
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
+l1:
+	PRFM 0(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 4(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 0(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 16(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 2(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 18(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 4(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 20(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 6(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 22(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 32(R1)
+	FMOVQ F1, 64(R1)
+	FMOVQ F2, 96(R1)
+	FMOVQ F3, 128(R1)
+	FMOVQ 4(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 8(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 24(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 10(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 26(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 12(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 28(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 14(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 30(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 48(R1)
+	FMOVQ F1, 80(R1)
+	FMOVQ F2, 112(R1)
+	FMOVQ F3, 144(R1)
+	PRFM 64(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 20(R4), F0
+	ADD R3, R4
+	FMOVQ 20(R4), F1
+	ADD R3, R4
+	FMOVQ 20(R4), F2
+	ADD R3, R4
+	FMOVQ 20(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 160(R1)
+	FMOVQ F1, 192(R1)
+	FMOVQ F2, 224(R1)
+	FMOVQ F3, 256(R1)
+	FMOVQ 20(R4), F0
+	ADD R3, R4
+	FMOVQ 20(R4), F1
+	ADD R3, R4
+	FMOVQ 20(R4), F2
+	ADD R3, R4
+	FMOVQ 20(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 176(R1)
+	FMOVQ F1, 208(R1)
+	FMOVQ F2, 240(R1)
+	FMOVQ F3, 272(R1)
+	PRFM 128(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 36(R4), F0
+	ADD R3, R4
+	FMOVQ 36(R4), F1
+	ADD R3, R4
+	FMOVQ 36(R4), F2
+	ADD R3, R4
+	FMOVQ 36(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 288(R1)
+	FMOVQ F1, 320(R1)
+	FMOVQ F2, 352(R1)
+	FMOVQ F3, 384(R1)
+	FMOVQ 36(R4), F0
+	ADD R3, R4
+	FMOVQ 36(R4), F1
+	ADD R3, R4
+	FMOVQ 36(R4), F2
+	ADD R3, R4
+	FMOVQ 36(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 304(R1)
+	FMOVQ F1, 336(R1)
+	FMOVQ F2, 368(R1)
+	FMOVQ F3, 400(R1)
+	PRFM 192(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 52(R4), F0
+	ADD R3, R4
+	FMOVQ 52(R4), F1
+	ADD R3, R4
+	FMOVQ 52(R4), F2
+	ADD R3, R4
+	FMOVQ 52(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 416(R1)
+	FMOVQ F1, 448(R1)
+	FMOVQ F2, 480(R1)
+	FMOVQ F3, 512(R1)
+	FMOVQ 52(R4), F0
+	ADD R3, R4
+	FMOVQ 52(R4), F1
+	ADD R3, R4
+	FMOVQ 52(R4), F2
+	ADD R3, R4
+	FMOVQ 52(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 432(R1)
+	FMOVQ F1, 464(R1)
+	FMOVQ F2, 496(R1)
+	FMOVQ F3, 528(R1)
+	MOVD R2, R4
+	FMOVQ 68(R4), F0
+	ADD R3, R4
+	FMOVQ 68(R4), F1
+	ADD R3, R4
+	FMOVQ 68(R4), F2
+	ADD R3, R4
+	FMOVQ 68(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 544(R1)
+	FMOVQ F1, 576(R1)
+	FMOVQ F2, 608(R1)
+	FMOVQ F3, 640(R1)
+	FMOVQ 68(R4), F0
+	ADD R3, R4
+	FMOVQ 68(R4), F1
+	ADD R3, R4
+	FMOVQ 68(R4), F2
+	ADD R3, R4
+	FMOVQ 68(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 560(R1)
+	FMOVQ F1, 592(R1)
+	FMOVQ F2, 624(R1)
+	FMOVQ F3, 656(R1)
+	PRFM 256(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 84(R4), F0
+	ADD R3, R4
+	FMOVQ 84(R4), F1
+	ADD R3, R4
+	FMOVQ 84(R4), F2
+	ADD R3, R4
+	FMOVQ 84(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 672(R1)
+	FMOVQ F1, 704(R1)
+	FMOVQ F2, 736(R1)
+	FMOVQ F3, 768(R1)
+	FMOVQ 84(R4), F0
+	ADD R3, R4
+	FMOVQ 84(R4), F1
+	ADD R3, R4
+	FMOVQ 84(R4), F2
+	ADD R3, R4
+	FMOVQ 84(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 688(R1)
+	FMOVQ F1, 720(R1)
+	FMOVQ F2, 752(R1)
+	FMOVQ F3, 784(R1)
+	PRFM 320(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 100(R4), F0
+	ADD R3, R4
+	FMOVQ 100(R4), F1
+	ADD R3, R4
+	FMOVQ 100(R4), F2
+	ADD R3, R4
+	FMOVQ 100(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 800(R1)
+	FMOVQ F1, 832(R1)
+	FMOVQ F2, 864(R1)
+	FMOVQ F3, 896(R1)
+	FMOVQ 100(R4), F0
+	ADD R3, R4
+	FMOVQ 100(R4), F1
+	ADD R3, R4
+	FMOVQ 100(R4), F2
+	ADD R3, R4
+	FMOVQ 100(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 816(R1)
+	FMOVQ F1, 848(R1)
+	FMOVQ F2, 880(R1)
+	FMOVQ F3, 912(R1)
+	PRFM 384(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 116(R4), F0
+	ADD R3, R4
+	FMOVQ 116(R4), F1
+	ADD R3, R4
+	FMOVQ 116(R4), F2
+	ADD R3, R4
+	FMOVQ 116(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 928(R1)
+	FMOVQ F1, 960(R1)
+	FMOVQ F2, 992(R1)
+	FMOVQ F3, 1024(R1)
+	FMOVQ 116(R4), F0
+	ADD R3, R4
+	FMOVQ 116(R4), F1
+	ADD R3, R4
+	FMOVQ 116(R4), F2
+	ADD R3, R4
+	FMOVQ 116(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 944(R1)
+	FMOVQ F1, 976(R1)
+	FMOVQ F2, 1008(R1)
+	FMOVQ F3, 1040(R1)
+	MOVD R2, R4
+	FMOVQ 128(R4), F0
+	ADD R3, R4
+	FMOVQ 128(R4), F1
+	ADD R3, R4
+	FMOVQ 128(R4), F2
+	ADD R3, R4
+	FMOVQ 128(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1024(R1)
+	FMOVQ F1, 1056(R1)
+	FMOVQ F2, 1088(R1)
+	FMOVQ F3, 1120(R1)
+	FMOVQ 128(R4), F0
+	ADD R3, R4
+	FMOVQ 128(R4), F1
+	ADD R3, R4
+	FMOVQ 128(R4), F2
+	ADD R3, R4
+	FMOVQ 128(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1040(R1)
+	FMOVQ F1, 1072(R1)
+	FMOVQ F2, 1104(R1)
+	FMOVQ F3, 1136(R1)
+	ADD $144, R2
+	ADD $1152, R1
+	ADD $432, R6
+	SUBS $1, R7
+	BNE l1
+	MOVD R6, panelArgs_ahead+0(R0)
+	MOVD $720, R6
+	MOVD R6, panelArgs_aheadStep+0(R0)
+	RET
+
+TEXT interleaveQ5_K<>(SB), NOSPLIT, $0-0
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_rows+0(R0), R2
+	MOVD panelArgs_rowPitch+0(R0), R3
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
+l1:
+	PRFM 0(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 4(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 0(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 16(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 2(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 18(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 4(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 20(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 6(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 22(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 32(R1)
+	FMOVQ F1, 64(R1)
+	FMOVQ F2, 96(R1)
+	FMOVQ F3, 128(R1)
+	FMOVQ 4(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 8(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 24(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 10(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 26(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 12(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 28(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 14(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 30(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 48(R1)
+	FMOVQ F1, 80(R1)
+	FMOVQ F2, 112(R1)
+	FMOVQ F3, 144(R1)
+	PRFM 64(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 20(R4), F0
+	ADD R3, R4
+	FMOVQ 20(R4), F1
+	ADD R3, R4
+	FMOVQ 20(R4), F2
+	ADD R3, R4
+	FMOVQ 20(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 160(R1)
+	FMOVQ F1, 192(R1)
+	FMOVQ F2, 224(R1)
+	FMOVQ F3, 256(R1)
+	FMOVQ 20(R4), F0
+	ADD R3, R4
+	FMOVQ 20(R4), F1
+	ADD R3, R4
+	FMOVQ 20(R4), F2
+	ADD R3, R4
+	FMOVQ 20(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 176(R1)
+	FMOVQ F1, 208(R1)
+	FMOVQ F2, 240(R1)
+	FMOVQ F3, 272(R1)
+	PRFM 128(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 36(R4), F0
+	ADD R3, R4
+	FMOVQ 36(R4), F1
+	ADD R3, R4
+	FMOVQ 36(R4), F2
+	ADD R3, R4
+	FMOVQ 36(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 288(R1)
+	FMOVQ F1, 320(R1)
+	FMOVQ F2, 352(R1)
+	FMOVQ F3, 384(R1)
+	FMOVQ 36(R4), F0
+	ADD R3, R4
+	FMOVQ 36(R4), F1
+	ADD R3, R4
+	FMOVQ 36(R4), F2
+	ADD R3, R4
+	FMOVQ 36(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 304(R1)
+	FMOVQ F1, 336(R1)
+	FMOVQ F2, 368(R1)
+	FMOVQ F3, 400(R1)
+	PRFM 192(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 52(R4), F0
+	ADD R3, R4
+	FMOVQ 52(R4), F1
+	ADD R3, R4
+	FMOVQ 52(R4), F2
+	ADD R3, R4
+	FMOVQ 52(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 416(R1)
+	FMOVQ F1, 448(R1)
+	FMOVQ F2, 480(R1)
+	FMOVQ F3, 512(R1)
+	FMOVQ 52(R4), F0
+	ADD R3, R4
+	FMOVQ 52(R4), F1
+	ADD R3, R4
+	FMOVQ 52(R4), F2
+	ADD R3, R4
+	FMOVQ 52(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 432(R1)
+	FMOVQ F1, 464(R1)
+	FMOVQ F2, 496(R1)
+	FMOVQ F3, 528(R1)
+	MOVD R2, R4
+	FMOVQ 68(R4), F0
+	ADD R3, R4
+	FMOVQ 68(R4), F1
+	ADD R3, R4
+	FMOVQ 68(R4), F2
+	ADD R3, R4
+	FMOVQ 68(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 544(R1)
+	FMOVQ F1, 576(R1)
+	FMOVQ F2, 608(R1)
+	FMOVQ F3, 640(R1)
+	FMOVQ 68(R4), F0
+	ADD R3, R4
+	FMOVQ 68(R4), F1
+	ADD R3, R4
+	FMOVQ 68(R4), F2
+	ADD R3, R4
+	FMOVQ 68(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 560(R1)
+	FMOVQ F1, 592(R1)
+	FMOVQ F2, 624(R1)
+	FMOVQ F3, 656(R1)
+	PRFM 256(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 84(R4), F0
+	ADD R3, R4
+	FMOVQ 84(R4), F1
+	ADD R3, R4
+	FMOVQ 84(R4), F2
+	ADD R3, R4
+	FMOVQ 84(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 672(R1)
+	FMOVQ F1, 704(R1)
+	FMOVQ F2, 736(R1)
+	FMOVQ F3, 768(R1)
+	FMOVQ 84(R4), F0
+	ADD R3, R4
+	FMOVQ 84(R4), F1
+	ADD R3, R4
+	FMOVQ 84(R4), F2
+	ADD R3, R4
+	FMOVQ 84(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 688(R1)
+	FMOVQ F1, 720(R1)
+	FMOVQ F2, 752(R1)
+	FMOVQ F3, 784(R1)
+	PRFM 320(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 100(R4), F0
+	ADD R3, R4
+	FMOVQ 100(R4), F1
+	ADD R3, R4
+	FMOVQ 100(R4), F2
+	ADD R3, R4
+	FMOVQ 100(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 800(R1)
+	FMOVQ F1, 832(R1)
+	FMOVQ F2, 864(R1)
+	FMOVQ F3, 896(R1)
+	FMOVQ 100(R4), F0
+	ADD R3, R4
+	FMOVQ 100(R4), F1
+	ADD R3, R4
+	FMOVQ 100(R4), F2
+	ADD R3, R4
+	FMOVQ 100(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 816(R1)
+	FMOVQ F1, 848(R1)
+	FMOVQ F2, 880(R1)
+	FMOVQ F3, 912(R1)
+	PRFM 384(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 116(R4), F0
+	ADD R3, R4
+	FMOVQ 116(R4), F1
+	ADD R3, R4
+	FMOVQ 116(R4), F2
+	ADD R3, R4
+	FMOVQ 116(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 928(R1)
+	FMOVQ F1, 960(R1)
+	FMOVQ F2, 992(R1)
+	FMOVQ F3, 1024(R1)
+	FMOVQ 116(R4), F0
+	ADD R3, R4
+	FMOVQ 116(R4), F1
+	ADD R3, R4
+	FMOVQ 116(R4), F2
+	ADD R3, R4
+	FMOVQ 116(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 944(R1)
+	FMOVQ F1, 976(R1)
+	FMOVQ F2, 1008(R1)
+	FMOVQ F3, 1040(R1)
+	MOVD R2, R4
+	FMOVQ 132(R4), F0
+	ADD R3, R4
+	FMOVQ 132(R4), F1
+	ADD R3, R4
+	FMOVQ 132(R4), F2
+	ADD R3, R4
+	FMOVQ 132(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1056(R1)
+	FMOVQ F1, 1088(R1)
+	FMOVQ F2, 1120(R1)
+	FMOVQ F3, 1152(R1)
+	FMOVQ 132(R4), F0
+	ADD R3, R4
+	FMOVQ 132(R4), F1
+	ADD R3, R4
+	FMOVQ 132(R4), F2
+	ADD R3, R4
+	FMOVQ 132(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1072(R1)
+	FMOVQ F1, 1104(R1)
+	FMOVQ F2, 1136(R1)
+	FMOVQ F3, 1168(R1)
+	PRFM 448(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 148(R4), F0
+	ADD R3, R4
+	FMOVQ 148(R4), F1
+	ADD R3, R4
+	FMOVQ 148(R4), F2
+	ADD R3, R4
+	FMOVQ 148(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1184(R1)
+	FMOVQ F1, 1216(R1)
+	FMOVQ F2, 1248(R1)
+	FMOVQ F3, 1280(R1)
+	FMOVQ 148(R4), F0
+	ADD R3, R4
+	FMOVQ 148(R4), F1
+	ADD R3, R4
+	FMOVQ 148(R4), F2
+	ADD R3, R4
+	FMOVQ 148(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1200(R1)
+	FMOVQ F1, 1232(R1)
+	FMOVQ F2, 1264(R1)
+	FMOVQ F3, 1296(R1)
+	PRFM 512(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 160(R4), F0
+	ADD R3, R4
+	FMOVQ 160(R4), F1
+	ADD R3, R4
+	FMOVQ 160(R4), F2
+	ADD R3, R4
+	FMOVQ 160(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1280(R1)
+	FMOVQ F1, 1312(R1)
+	FMOVQ F2, 1344(R1)
+	FMOVQ F3, 1376(R1)
+	FMOVQ 160(R4), F0
+	ADD R3, R4
+	FMOVQ 160(R4), F1
+	ADD R3, R4
+	FMOVQ 160(R4), F2
+	ADD R3, R4
+	FMOVQ 160(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1296(R1)
+	FMOVQ F1, 1328(R1)
+	FMOVQ F2, 1360(R1)
+	FMOVQ F3, 1392(R1)
+	ADD $176, R2
+	ADD $1408, R1
+	ADD $528, R6
+	SUBS $1, R7
+	BNE l1
+	MOVD R6, panelArgs_ahead+0(R0)
+	MOVD $880, R6
+	MOVD R6, panelArgs_aheadStep+0(R0)
+	RET
+
+TEXT interleaveQ6_K<>(SB), NOSPLIT, $0-0
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_rows+0(R0), R2
+	MOVD panelArgs_rowPitch+0(R0), R3
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
+l1:
+	PRFM 0(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 0(R4), F0
+	MOVHU 208(R4), R5
+	MOVH R5, 1664(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F1
+	MOVHU 208(R4), R5
+	MOVH R5, 1666(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F2
+	MOVHU 208(R4), R5
+	MOVH R5, 1668(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F3
+	MOVHU 208(R4), R5
+	MOVH R5, 1670(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 32(R1)
+	FMOVQ F2, 64(R1)
+	FMOVQ F3, 96(R1)
+	FMOVQ 0(R4), F0
+	MOVHU 208(R4), R5
+	MOVH R5, 1672(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F1
+	MOVHU 208(R4), R5
+	MOVH R5, 1674(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F2
+	MOVHU 208(R4), R5
+	MOVH R5, 1676(R1)
+	ADD R3, R4
+	FMOVQ 0(R4), F3
+	MOVHU 208(R4), R5
+	MOVH R5, 1678(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 16(R1)
+	FMOVQ F1, 48(R1)
+	FMOVQ F2, 80(R1)
+	FMOVQ F3, 112(R1)
+	PRFM 64(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 16(R4), F0
+	ADD R3, R4
+	FMOVQ 16(R4), F1
+	ADD R3, R4
+	FMOVQ 16(R4), F2
+	ADD R3, R4
+	FMOVQ 16(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 128(R1)
+	FMOVQ F1, 160(R1)
+	FMOVQ F2, 192(R1)
+	FMOVQ F3, 224(R1)
+	FMOVQ 16(R4), F0
+	ADD R3, R4
+	FMOVQ 16(R4), F1
+	ADD R3, R4
+	FMOVQ 16(R4), F2
+	ADD R3, R4
+	FMOVQ 16(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 144(R1)
+	FMOVQ F1, 176(R1)
+	FMOVQ F2, 208(R1)
+	FMOVQ F3, 240(R1)
+	PRFM 128(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 32(R4), F0
+	ADD R3, R4
+	FMOVQ 32(R4), F1
+	ADD R3, R4
+	FMOVQ 32(R4), F2
+	ADD R3, R4
+	FMOVQ 32(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 256(R1)
+	FMOVQ F1, 288(R1)
+	FMOVQ F2, 320(R1)
+	FMOVQ F3, 352(R1)
+	FMOVQ 32(R4), F0
+	ADD R3, R4
+	FMOVQ 32(R4), F1
+	ADD R3, R4
+	FMOVQ 32(R4), F2
+	ADD R3, R4
+	FMOVQ 32(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 272(R1)
+	FMOVQ F1, 304(R1)
+	FMOVQ F2, 336(R1)
+	FMOVQ F3, 368(R1)
+	PRFM 192(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 48(R4), F0
+	ADD R3, R4
+	FMOVQ 48(R4), F1
+	ADD R3, R4
+	FMOVQ 48(R4), F2
+	ADD R3, R4
+	FMOVQ 48(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 384(R1)
+	FMOVQ F1, 416(R1)
+	FMOVQ F2, 448(R1)
+	FMOVQ F3, 480(R1)
+	FMOVQ 48(R4), F0
+	ADD R3, R4
+	FMOVQ 48(R4), F1
+	ADD R3, R4
+	FMOVQ 48(R4), F2
+	ADD R3, R4
+	FMOVQ 48(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 400(R1)
+	FMOVQ F1, 432(R1)
+	FMOVQ F2, 464(R1)
+	FMOVQ F3, 496(R1)
+	MOVD R2, R4
+	FMOVQ 64(R4), F0
+	ADD R3, R4
+	FMOVQ 64(R4), F1
+	ADD R3, R4
+	FMOVQ 64(R4), F2
+	ADD R3, R4
+	FMOVQ 64(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 512(R1)
+	FMOVQ F1, 544(R1)
+	FMOVQ F2, 576(R1)
+	FMOVQ F3, 608(R1)
+	FMOVQ 64(R4), F0
+	ADD R3, R4
+	FMOVQ 64(R4), F1
+	ADD R3, R4
+	FMOVQ 64(R4), F2
+	ADD R3, R4
+	FMOVQ 64(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 528(R1)
+	FMOVQ F1, 560(R1)
+	FMOVQ F2, 592(R1)
+	FMOVQ F3, 624(R1)
+	PRFM 256(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 80(R4), F0
+	ADD R3, R4
+	FMOVQ 80(R4), F1
+	ADD R3, R4
+	FMOVQ 80(R4), F2
+	ADD R3, R4
+	FMOVQ 80(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 640(R1)
+	FMOVQ F1, 672(R1)
+	FMOVQ F2, 704(R1)
+	FMOVQ F3, 736(R1)
+	FMOVQ 80(R4), F0
+	ADD R3, R4
+	FMOVQ 80(R4), F1
+	ADD R3, R4
+	FMOVQ 80(R4), F2
+	ADD R3, R4
+	FMOVQ 80(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 656(R1)
+	FMOVQ F1, 688(R1)
+	FMOVQ F2, 720(R1)
+	FMOVQ F3, 752(R1)
+	PRFM 320(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 96(R4), F0
+	ADD R3, R4
+	FMOVQ 96(R4), F1
+	ADD R3, R4
+	FMOVQ 96(R4), F2
+	ADD R3, R4
+	FMOVQ 96(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 768(R1)
+	FMOVQ F1, 800(R1)
+	FMOVQ F2, 832(R1)
+	FMOVQ F3, 864(R1)
+	FMOVQ 96(R4), F0
+	ADD R3, R4
+	FMOVQ 96(R4), F1
+	ADD R3, R4
+	FMOVQ 96(R4), F2
+	ADD R3, R4
+	FMOVQ 96(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 784(R1)
+	FMOVQ F1, 816(R1)
+	FMOVQ F2, 848(R1)
+	FMOVQ F3, 880(R1)
+	PRFM 384(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 112(R4), F0
+	ADD R3, R4
+	FMOVQ 112(R4), F1
+	ADD R3, R4
+	FMOVQ 112(R4), F2
+	ADD R3, R4
+	FMOVQ 112(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 896(R1)
+	FMOVQ F1, 928(R1)
+	FMOVQ F2, 960(R1)
+	FMOVQ F3, 992(R1)
+	FMOVQ 112(R4), F0
+	ADD R3, R4
+	FMOVQ 112(R4), F1
+	ADD R3, R4
+	FMOVQ 112(R4), F2
+	ADD R3, R4
+	FMOVQ 112(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 912(R1)
+	FMOVQ F1, 944(R1)
+	FMOVQ F2, 976(R1)
+	FMOVQ F3, 1008(R1)
+	MOVD R2, R4
+	FMOVQ 128(R4), F0
+	ADD R3, R4
+	FMOVQ 128(R4), F1
+	ADD R3, R4
+	FMOVQ 128(R4), F2
+	ADD R3, R4
+	FMOVQ 128(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1024(R1)
+	FMOVQ F1, 1056(R1)
+	FMOVQ F2, 1088(R1)
+	FMOVQ F3, 1120(R1)
+	FMOVQ 128(R4), F0
+	ADD R3, R4
+	FMOVQ 128(R4), F1
+	ADD R3, R4
+	FMOVQ 128(R4), F2
+	ADD R3, R4
+	FMOVQ 128(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1040(R1)
+	FMOVQ F1, 1072(R1)
+	FMOVQ F2, 1104(R1)
+	FMOVQ F3, 1136(R1)
+	PRFM 448(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 144(R4), F0
+	ADD R3, R4
+	FMOVQ 144(R4), F1
+	ADD R3, R4
+	FMOVQ 144(R4), F2
+	ADD R3, R4
+	FMOVQ 144(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1152(R1)
+	FMOVQ F1, 1184(R1)
+	FMOVQ F2, 1216(R1)
+	FMOVQ F3, 1248(R1)
+	FMOVQ 144(R4), F0
+	ADD R3, R4
+	FMOVQ 144(R4), F1
+	ADD R3, R4
+	FMOVQ 144(R4), F2
+	ADD R3, R4
+	FMOVQ 144(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1168(R1)
+	FMOVQ F1, 1200(R1)
+	FMOVQ F2, 1232(R1)
+	FMOVQ F3, 1264(R1)
+	PRFM 512(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 160(R4), F0
+	ADD R3, R4
+	FMOVQ 160(R4), F1
+	ADD R3, R4
+	FMOVQ 160(R4), F2
+	ADD R3, R4
+	FMOVQ 160(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1280(R1)
+	FMOVQ F1, 1312(R1)
+	FMOVQ F2, 1344(R1)
+	FMOVQ F3, 1376(R1)
+	FMOVQ 160(R4), F0
+	ADD R3, R4
+	FMOVQ 160(R4), F1
+	ADD R3, R4
+	FMOVQ 160(R4), F2
+	ADD R3, R4
+	FMOVQ 160(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1296(R1)
+	FMOVQ F1, 1328(R1)
+	FMOVQ F2, 1360(R1)
+	FMOVQ F3, 1392(R1)
+	PRFM 576(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 176(R4), F0
+	ADD R3, R4
+	FMOVQ 176(R4), F1
+	ADD R3, R4
+	FMOVQ 176(R4), F2
+	ADD R3, R4
+	FMOVQ 176(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1408(R1)
+	FMOVQ F1, 1440(R1)
+	FMOVQ F2, 1472(R1)
+	FMOVQ F3, 1504(R1)
+	FMOVQ 176(R4), F0
+	ADD R3, R4
+	FMOVQ 176(R4), F1
+	ADD R3, R4
+	FMOVQ 176(R4), F2
+	ADD R3, R4
+	FMOVQ 176(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1424(R1)
+	FMOVQ F1, 1456(R1)
+	FMOVQ F2, 1488(R1)
+	FMOVQ F3, 1520(R1)
+	MOVD R2, R4
+	FMOVQ 192(R4), F0
+	ADD R3, R4
+	FMOVQ 192(R4), F1
+	ADD R3, R4
+	FMOVQ 192(R4), F2
+	ADD R3, R4
+	FMOVQ 192(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1536(R1)
+	FMOVQ F1, 1568(R1)
+	FMOVQ F2, 1600(R1)
+	FMOVQ F3, 1632(R1)
+	FMOVQ 192(R4), F0
+	ADD R3, R4
+	FMOVQ 192(R4), F1
+	ADD R3, R4
+	FMOVQ 192(R4), F2
+	ADD R3, R4
+	FMOVQ 192(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 1552(R1)
+	FMOVQ F1, 1584(R1)
+	FMOVQ F2, 1616(R1)
+	FMOVQ F3, 1648(R1)
+	ADD $210, R2
+	ADD $1680, R1
+	ADD $630, R6
+	SUBS $1, R7
+	BNE l1
+	MOVD R6, panelArgs_ahead+0(R0)
+	MOVD $1050, R6
+	MOVD R6, panelArgs_aheadStep+0(R0)
+	RET
+
+TEXT interleaveIQ4_NL<>(SB), NOSPLIT, $0-0
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_rows+0(R0), R2
+	MOVD panelArgs_rowPitch+0(R0), R3
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
+l1:
+	PRFM 0(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 2(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 0(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 2(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 4(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 6(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 16(R1)
+	FMOVQ F1, 48(R1)
+	FMOVQ F2, 80(R1)
+	FMOVQ F3, 112(R1)
+	FMOVQ 2(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 8(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 10(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 12(R1)
+	ADD R3, R4
+	FMOVQ 2(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 14(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 32(R1)
+	FMOVQ F1, 64(R1)
+	FMOVQ F2, 96(R1)
+	FMOVQ F3, 128(R1)
+	ADD $18, R2
+	ADD $144, R1
+	ADD $54, R6
+	SUBS $1, R7
+	BNE l1
+	MOVD R6, panelArgs_ahead+0(R0)
+	MOVD $90, R6
+	MOVD R6, panelArgs_aheadStep+0(R0)
+	RET
+
+TEXT interleaveIQ4_XS<>(SB), NOSPLIT, $0-0
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_rows+0(R0), R2
+	MOVD panelArgs_rowPitch+0(R0), R3
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
+l1:
+	PRFM 0(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 4(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 0(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 16(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 2(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 18(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 4(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 20(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 6(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 22(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 32(R1)
+	FMOVQ F1, 64(R1)
+	FMOVQ F2, 96(R1)
+	FMOVQ F3, 128(R1)
+	FMOVQ 4(R4), F0
+	MOVHU 0(R4), R5
+	MOVH R5, 8(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 24(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F1
+	MOVHU 0(R4), R5
+	MOVH R5, 10(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 26(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F2
+	MOVHU 0(R4), R5
+	MOVH R5, 12(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 28(R1)
+	ADD R3, R4
+	FMOVQ 4(R4), F3
+	MOVHU 0(R4), R5
+	MOVH R5, 14(R1)
+	MOVHU 2(R4), R5
+	MOVH R5, 30(R1)
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 48(R1)
+	FMOVQ F1, 80(R1)
+	FMOVQ F2, 112(R1)
+	FMOVQ F3, 144(R1)
+	PRFM 64(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 20(R4), F0
+	ADD R3, R4
+	FMOVQ 20(R4), F1
+	ADD R3, R4
+	FMOVQ 20(R4), F2
+	ADD R3, R4
+	FMOVQ 20(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 160(R1)
+	FMOVQ F1, 192(R1)
+	FMOVQ F2, 224(R1)
+	FMOVQ F3, 256(R1)
+	FMOVQ 20(R4), F0
+	ADD R3, R4
+	FMOVQ 20(R4), F1
+	ADD R3, R4
+	FMOVQ 20(R4), F2
+	ADD R3, R4
+	FMOVQ 20(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 176(R1)
+	FMOVQ F1, 208(R1)
+	FMOVQ F2, 240(R1)
+	FMOVQ F3, 272(R1)
+	PRFM 128(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 36(R4), F0
+	ADD R3, R4
+	FMOVQ 36(R4), F1
+	ADD R3, R4
+	FMOVQ 36(R4), F2
+	ADD R3, R4
+	FMOVQ 36(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 288(R1)
+	FMOVQ F1, 320(R1)
+	FMOVQ F2, 352(R1)
+	FMOVQ F3, 384(R1)
+	FMOVQ 36(R4), F0
+	ADD R3, R4
+	FMOVQ 36(R4), F1
+	ADD R3, R4
+	FMOVQ 36(R4), F2
+	ADD R3, R4
+	FMOVQ 36(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 304(R1)
+	FMOVQ F1, 336(R1)
+	FMOVQ F2, 368(R1)
+	FMOVQ F3, 400(R1)
+	PRFM 192(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 52(R4), F0
+	ADD R3, R4
+	FMOVQ 52(R4), F1
+	ADD R3, R4
+	FMOVQ 52(R4), F2
+	ADD R3, R4
+	FMOVQ 52(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 416(R1)
+	FMOVQ F1, 448(R1)
+	FMOVQ F2, 480(R1)
+	FMOVQ F3, 512(R1)
+	FMOVQ 52(R4), F0
+	ADD R3, R4
+	FMOVQ 52(R4), F1
+	ADD R3, R4
+	FMOVQ 52(R4), F2
+	ADD R3, R4
+	FMOVQ 52(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 432(R1)
+	FMOVQ F1, 464(R1)
+	FMOVQ F2, 496(R1)
+	FMOVQ F3, 528(R1)
+	MOVD R2, R4
+	FMOVQ 68(R4), F0
+	ADD R3, R4
+	FMOVQ 68(R4), F1
+	ADD R3, R4
+	FMOVQ 68(R4), F2
+	ADD R3, R4
+	FMOVQ 68(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 544(R1)
+	FMOVQ F1, 576(R1)
+	FMOVQ F2, 608(R1)
+	FMOVQ F3, 640(R1)
+	FMOVQ 68(R4), F0
+	ADD R3, R4
+	FMOVQ 68(R4), F1
+	ADD R3, R4
+	FMOVQ 68(R4), F2
+	ADD R3, R4
+	FMOVQ 68(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 560(R1)
+	FMOVQ F1, 592(R1)
+	FMOVQ F2, 624(R1)
+	FMOVQ F3, 656(R1)
+	PRFM 256(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 84(R4), F0
+	ADD R3, R4
+	FMOVQ 84(R4), F1
+	ADD R3, R4
+	FMOVQ 84(R4), F2
+	ADD R3, R4
+	FMOVQ 84(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 672(R1)
+	FMOVQ F1, 704(R1)
+	FMOVQ F2, 736(R1)
+	FMOVQ F3, 768(R1)
+	FMOVQ 84(R4), F0
+	ADD R3, R4
+	FMOVQ 84(R4), F1
+	ADD R3, R4
+	FMOVQ 84(R4), F2
+	ADD R3, R4
+	FMOVQ 84(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 688(R1)
+	FMOVQ F1, 720(R1)
+	FMOVQ F2, 752(R1)
+	FMOVQ F3, 784(R1)
+	PRFM 320(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 100(R4), F0
+	ADD R3, R4
+	FMOVQ 100(R4), F1
+	ADD R3, R4
+	FMOVQ 100(R4), F2
+	ADD R3, R4
+	FMOVQ 100(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 800(R1)
+	FMOVQ F1, 832(R1)
+	FMOVQ F2, 864(R1)
+	FMOVQ F3, 896(R1)
+	FMOVQ 100(R4), F0
+	ADD R3, R4
+	FMOVQ 100(R4), F1
+	ADD R3, R4
+	FMOVQ 100(R4), F2
+	ADD R3, R4
+	FMOVQ 100(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 816(R1)
+	FMOVQ F1, 848(R1)
+	FMOVQ F2, 880(R1)
+	FMOVQ F3, 912(R1)
+	PRFM 384(R6), PLDL1KEEP
+	MOVD R2, R4
+	FMOVQ 116(R4), F0
+	ADD R3, R4
+	FMOVQ 116(R4), F1
+	ADD R3, R4
+	FMOVQ 116(R4), F2
+	ADD R3, R4
+	FMOVQ 116(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 928(R1)
+	FMOVQ F1, 960(R1)
+	FMOVQ F2, 992(R1)
+	FMOVQ F3, 1024(R1)
+	FMOVQ 116(R4), F0
+	ADD R3, R4
+	FMOVQ 116(R4), F1
+	ADD R3, R4
+	FMOVQ 116(R4), F2
+	ADD R3, R4
+	FMOVQ 116(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 944(R1)
+	FMOVQ F1, 976(R1)
+	FMOVQ F2, 1008(R1)
+	FMOVQ F3, 1040(R1)
+	MOVD R2, R4
+	FMOVQ 120(R4), F0
+	ADD R3, R4
+	FMOVQ 120(R4), F1
+	ADD R3, R4
+	FMOVQ 120(R4), F2
+	ADD R3, R4
+	FMOVQ 120(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 960(R1)
+	FMOVQ F1, 992(R1)
+	FMOVQ F2, 1024(R1)
+	FMOVQ F3, 1056(R1)
+	FMOVQ 120(R4), F0
+	ADD R3, R4
+	FMOVQ 120(R4), F1
+	ADD R3, R4
+	FMOVQ 120(R4), F2
+	ADD R3, R4
+	FMOVQ 120(R4), F3
+	ADD R3, R4
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	FMOVQ F0, 976(R1)
+	FMOVQ F1, 1008(R1)
+	FMOVQ F2, 1040(R1)
+	FMOVQ F3, 1072(R1)
+	ADD $136, R2
+	ADD $1088, R1
+	ADD $408, R6
+	SUBS $1, R7
+	BNE l1
+	MOVD R6, panelArgs_ahead+0(R0)
+	MOVD $680, R6
+	MOVD R6, panelArgs_aheadStep+0(R0)
 	RET
 
 TEXT scoresF32x1<>(SB), NOSPLIT, $0-0
@@ -13276,6 +16553,18 @@ DATA ·neonRoutines+(routines_panel+8*13)(SB)/8, $panelQ5_K<>(SB)
 DATA ·neonRoutines+(routines_panel+8*14)(SB)/8, $panelQ6_K<>(SB)
 DATA ·neonRoutines+(routines_panel+8*20)(SB)/8, $panelIQ4_NL<>(SB)
 DATA ·neonRoutines+(routines_panel+8*23)(SB)/8, $panelIQ4_XS<>(SB)
+DATA ·neonRoutines+(routines_interleave+8*2)(SB)/8, $interleaveQ4_0<>(SB)
+DATA ·neonRoutines+(routines_interleave+8*3)(SB)/8, $interleaveQ4_1<>(SB)
+DATA ·neonRoutines+(routines_interleave+8*6)(SB)/8, $interleaveQ5_0<>(SB)
+DATA ·neonRoutines+(routines_interleave+8*7)(SB)/8, $interleaveQ5_1<>(SB)
+DATA ·neonRoutines+(routines_interleave+8*8)(SB)/8, $interleaveQ8_0<>(SB)
+DATA ·neonRoutines+(routines_interleave+8*10)(SB)/8, $interleaveQ2_K<>(SB)
+DATA ·neonRoutines+(routines_interleave+8*11)(SB)/8, $interleaveQ3_K<>(SB)
+DATA ·neonRoutines+(routines_interleave+8*12)(SB)/8, $interleaveQ4_K<>(SB)
+DATA ·neonRoutines+(routines_interleave+8*13)(SB)/8, $interleaveQ5_K<>(SB)
+DATA ·neonRoutines+(routines_interleave+8*14)(SB)/8, $interleaveQ6_K<>(SB)
+DATA ·neonRoutines+(routines_interleave+8*20)(SB)/8, $interleaveIQ4_NL<>(SB)
+DATA ·neonRoutines+(routines_interleave+8*23)(SB)/8, $interleaveIQ4_XS<>(SB)
 DATA ·neonRoutines+(routines_scores+8*(0*(const_maxQueries+1)+1))(SB)/8, $scoresF32x1<>(SB)
 DATA ·neonRoutines+(routines_scores+8*(0*(const_maxQueries+1)+2))(SB)/8, $scoresF32x2<>(SB)
 DATA ·neonRoutines+(routines_scores+8*(0*(const_maxQueries+1)+3))(SB)/8, $scoresF32x3<>(SB)
@@ -13352,4 +16641,12 @@ DATA constants<>+448(SB)/8, $0x3030303030303030
 DATA constants<>+456(SB)/8, $0x3030303030303030
 DATA constants<>+464(SB)/8, $0xf6eaddcfbfad9881
 DATA constants<>+472(SB)/8, $0x7159453526190d01
-GLOBL constants<>(SB), RODATA|NOPTR, $480
+DATA constants<>+480(SB)/8, $0x2222222222222222
+DATA constants<>+488(SB)/8, $0x2222222222222222
+DATA constants<>+496(SB)/8, $0x0a0a0a0a0a0a0a0a
+DATA constants<>+504(SB)/8, $0x0a0a0a0a0a0a0a0a
+DATA constants<>+512(SB)/8, $0x00cc00cc00cc00cc
+DATA constants<>+520(SB)/8, $0x00cc00cc00cc00cc
+DATA constants<>+528(SB)/8, $0x0000f0f00000f0f0
+DATA constants<>+536(SB)/8, $0x0000f0f00000f0f0
+GLOBL constants<>(SB), RODATA|NOPTR, $544

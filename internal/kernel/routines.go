@@ -23,12 +23,13 @@ type routines struct {
 	multiplyAdd, sigmoid, softCap routine // elementArgs
 	delta                         routine // deltaArgs
 
-	fold     routine                                     // elementArgs
-	quantize routine                                     // quantizeArgs
-	tile     [quant.TypeLimit][maxTileTokens + 1]routine // tileArgs, by type and tokens
-	panel    [quant.TypeLimit]routine                    // panelArgs
-	scores   [2][maxQueries + 1]routine                  // pageArgs, by F32 or F16 and queries
-	mix      [2][maxQueries + 1]routine                  // pageArgs
+	fold       routine                                     // elementArgs
+	quantize   routine                                     // quantizeArgs
+	tile       [quant.TypeLimit][maxTileTokens + 1]routine // tileArgs, by type and tokens
+	panel      [quant.TypeLimit]routine                    // panelArgs
+	interleave [quant.TypeLimit]routine                    // panelArgs
+	scores     [2][maxQueries + 1]routine                  // pageArgs, by F32 or F16 and queries
+	mix        [2][maxQueries + 1]routine                  // pageArgs
 
 	read, spin routine // elementArgs
 	spinLanes  int     // multiply-adds in a turn of spin
@@ -74,7 +75,10 @@ type tileArgs struct {
 
 type panelArgs struct {
 	dst                  *float32
-	weights              *byte
+	rows, weights        *byte // as stored, and as a panel
+	rowPitch             int
+	ahead                uintptr     // what to prefetch
+	aheadStep            int         // how far that moves with each block of the product
 	inputs               *inputBlock // [column/32][token]
 	sums, spill          unsafe.Pointer
 	blocks, tokens       int

@@ -27,13 +27,13 @@ type embeddingJob struct{ *Model }
 
 func (j *embeddingJob) doRow(w *worker, i int) {
 	r, x := j.pass.rows[i], j.pass.residual.row(i)
-	j.embedding.Row(x, r.token, &w.scratch)
+	j.embedding.Row(x, r.token)
 	if j.embeddingScale != 0 {
 		kernel.Scale(x, x, j.embeddingScale)
 	}
 	if j.positions != nil {
 		position := w.buffer(len(x))
-		j.positions.Row(position, r.position, &w.scratch)
+		j.positions.Row(position, r.position)
 		kernel.Add(x, position)
 	}
 	for _, rope := range j.ropes {
@@ -65,7 +65,7 @@ func (j *layerInputsJob) doRow(w *worker, i int) {
 		j.in.norm.apply(x[at:], x[at:at+j.in.size])
 	}
 	embedded := w.buffer(len(x))
-	j.in.table.Row(embedded, j.rows[i].token, &w.scratch)
+	j.in.table.Row(embedded, j.rows[i].token)
 	kernel.Scale(embedded, embedded, float32(math.Sqrt(float64(j.in.size))))
 	kernel.Add(x, embedded)
 	kernel.Scale(x, x, 1/math.Sqrt2)

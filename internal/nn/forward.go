@@ -18,6 +18,7 @@ type Span struct {
 // come in order, and those for different spans may be concurrent. use may overwrite logits but not keep them.
 func (m *Model) Forward(spans []Span, use func(span, row int, logits []float32)) {
 	p := &m.pass
+	m.panels.step(p)
 	p.begin(spans)
 	m.embed()
 	for i := range m.layers {

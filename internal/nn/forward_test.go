@@ -105,8 +105,8 @@ func withRow(f fixture, embedding *linear, token int, value float32) *linear {
 	width := f.spec.Width
 	rows := make([]float32, f.spec.Vocab*width)
 	for row := range f.spec.Vocab {
-		embedding.Row(rows[row*width:], row, new(kernel.Scratch))
+		embedding.Row(rows[row*width:], row)
 	}
 	rows[token*width] = value
-	return &linear{Matrix: kernel.NewTable(quant.F32, f.spec.Vocab, width, kernel.View[byte](rows))}
+	return &linear{Matrix: kernel.NewMatrix(quant.F32, f.spec.Vocab, width, kernel.View[byte](rows))}
 }

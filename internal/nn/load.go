@@ -23,6 +23,7 @@ type loader struct {
 	used     map[string]bool
 	ropes    map[*arch.Rope]*rope
 	toPack   []packing
+	inFile   []*linear
 	resident int64 // bytes of weights once loaded
 	err      error
 }
@@ -157,21 +158,25 @@ func (l *loader) linearAs(spec arch.Linear, quantize quant.Type, expert int) *li
 		p.kind = quantize
 	}
 	l.resident += int64(p.bytes())
-	if p.kind == t.Type && kernel.InPlace(t.Type) && !spec.Transposed {
+	if p.kind == t.Type && !spec.Transposed {
 		out.Matrix = kernel.NewMatrix(t.Type, spec.Rows, spec.Columns, t.Data[spec.FirstRow*t.Type.RowBytes(spec.Columns):])
+		l.inFile = append(l.inFile, out)
 	} else {
 		l.toPack = append(l.toPack, p)
 	}
 	return out
 }
 
-// table returns a matrix whose rows are only looked up, so that it can stay in the file.
+// table returns a matrix whose rows are only looked up, so that it is never quantised.
 func (l *loader) table(spec arch.Linear) *linear {
 	if spec.Name == "" {
 		return nil
 	}
-	t, _ := l.tensor(spec.Name+".weight", spec.Rows, spec.Columns)
-	return &linear{Matrix: kernel.NewTable(t.Type, spec.Rows, spec.Columns, t.Data)}
+	t, ok := l.tensor(spec.Name+".weight", spec.Rows, spec.Columns)
+	if !ok {
+		return new(linear)
+	}
+	return &linear{Matrix: kernel.NewMatrix(t.Type, spec.Rows, spec.Columns, t.Data)}
 }
 
 // ends returns the embedding and the output head, which may be one matrix.

@@ -40,6 +40,7 @@ type Model struct {
 
 	layout *layout
 	packed []byte
+	panels panelMaker
 	pass   pass
 }
 
@@ -76,6 +77,12 @@ func Load(spec *arch.Spec, tensors *weights.Set, cfg Config) (*Model, error) {
 	if m.packed, err = pack(l.toPack, m.pass.pool); err != nil {
 		m.Close()
 		return nil, fmt.Errorf("loading the weights: %w", err)
+	}
+	for _, matrix := range l.inFile {
+		m.panels.add(matrix, nil)
+	}
+	for _, p := range l.toPack {
+		m.panels.add(p.dst, p.data)
 	}
 	return m, nil
 }
@@ -158,8 +165,10 @@ func (m *Model) Threads() int { return m.pass.pool.Threads() }
 // Close ends the threads and frees the packed weights.
 func (m *Model) Close() {
 	m.pass.pool.Close()
-	if m.packed != nil {
-		mem.Free(m.packed)
-		m.packed = nil
+	for _, memory := range [][]byte{m.packed, m.panels.memory} {
+		if memory != nil {
+			mem.Free(memory)
+		}
 	}
+	m.packed, m.panels = nil, panelMaker{}
 }

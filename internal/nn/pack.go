@@ -9,25 +9,25 @@ import (
 	"github.com/verbatim/verbatim/internal/weights"
 )
 
-// packing is a matrix that must be transposed, quantised or interleaved on its way into memory.
+// packing is a matrix that must be transposed or quantised on its way into memory.
 type packing struct {
 	arch.Linear
 	dst  *linear
 	src  weights.Tensor
 	kind quant.Type
+	data []byte
 }
 
-func (p *packing) bytes() int { return kernel.MatrixBytes(p.kind, p.Rows, p.Columns) }
+func (p *packing) bytes() int { return p.Rows * p.kind.RowBytes(p.Columns) }
 
 // pieceBytes bounds how much of the file a worker holds beside its packed copy.
-const pieceBytes = 4 << 20
+const pieceBytes = 2 << 20
 
 // pack fills the matrices in parallel, in one block of memory that it returns.
 func pack(all []packing, workers *pool.Pool) ([]byte, error) {
-	const line = 64
 	total := 0
 	for i := range all {
-		total += pieces(all[i].bytes(), line) * line
+		total += wholeLines(all[i].bytes())
 	}
 	if total == 0 {
 		return nil, nil
@@ -43,8 +43,9 @@ func pack(all []packing, workers *pool.Pool) ([]byte, error) {
 	var work []piece
 	for i, free := 0, memory; i < len(all); i++ {
 		p := &all[i]
-		p.dst.Matrix, free = kernel.NewMatrix(p.kind, p.Rows, p.Columns, free), free[pieces(p.bytes(), line)*line:]
-		step := pieces(pieceBytes, kernel.RowGrain*p.src.Type.RowBytes(p.Columns)) * kernel.RowGrain
+		p.data, free = free[:p.bytes()], free[wholeLines(p.bytes()):]
+		p.dst.Matrix = kernel.NewMatrix(p.kind, p.Rows, p.Columns, p.data)
+		step := pieces(pieceBytes, p.src.Type.RowBytes(p.Columns))
 		if p.Transposed {
 			step = p.Rows // its rows are spread over the whole tensor
 		}
@@ -58,14 +59,15 @@ func pack(all []packing, workers *pool.Pool) ([]byte, error) {
 
 func (p *packing) fill(rows kernel.Range) {
 	size := p.src.Type.RowBytes(p.Columns)
-	floats, converted := make([]float32, p.Columns), make([]byte, p.kind.RowBytes(p.Columns))
+	floats := make([]float32, p.Columns)
 	set := func(row int, src []byte) {
-		if p.kind != p.src.Type {
-			p.src.Type.Dequantize(floats, src)
-			p.kind.Quantize(converted, floats)
-			src = converted
+		dst := p.data[row*p.kind.RowBytes(p.Columns):]
+		if p.kind == p.src.Type {
+			copy(dst, src[:size])
+			return
 		}
-		p.dst.SetRow(row, src)
+		p.src.Type.Dequantize(floats, src)
+		p.kind.Quantize(dst, floats)
 	}
 	if !p.Transposed {
 		src := p.src.Data[(p.FirstRow+rows.Start)*size:][:rows.Len()*size]
@@ -100,6 +102,9 @@ func gather[T [2]byte | [4]byte](dst []byte, p *packing, first, count int) {
 		}
 	}
 }
+
+// wholeLines rounds a size up to whole cache lines.
+func wholeLines(size int) int { return pieces(size, 64) * 64 }
 
 // pieces returns how many pieces of a size cover n.
 func pieces(n, size int) int { return (n + size - 1) / size }

@@ -1,5 +1,7 @@
 package quant
 
+import "slices"
+
 // Bits is a run of bits within one byte of a block.
 type Bits struct{ Byte, Shift, Width int }
 
@@ -30,8 +32,8 @@ func (f Field) read(block []byte) int8 {
 	return int8(value - f.Offset)
 }
 
-// Layout says where a block type keeps its numbers. The decoder, the interleaver and the generator
-// of vector kernels all follow it, so a new type is one entry in the table below.
+// Layout says where a block type keeps its numbers. The decoder and the generator
+// of vector kernels both follow it, so a new type is one entry in the table below.
 //
 // A weight is scale*code + bias, where a group of weights shares its scale and bias.
 type Layout struct {
@@ -54,6 +56,23 @@ type Layout struct {
 
 // SignedCodes reports whether codes span the range of an int8, rather than a few bits less an offset.
 func (l *Layout) SignedCodes() bool { return l.Levels != nil || l.Codes[0].Signed() }
+
+// FieldAt returns the start and size of the 16- or 32-bit field that holds a byte of a block.
+func (l *Layout) FieldAt(at int) (start, size int) {
+	if slices.Contains(l.Halves, at&^1) {
+		return at &^ 1, 2
+	}
+	first, _ := l.Words()
+	return at - (at-first)%4, 4
+}
+
+// Words returns the range of a block that holds words: the 16-bit fields all lead or all trail.
+func (l *Layout) Words() (first, end int) {
+	if l.Halves[0] == 0 {
+		return 2 * len(l.Halves), l.Bytes
+	}
+	return 0, l.Halves[0]
+}
 
 var layouts = [TypeLimit]*Layout{
 	Q8_0: {Weights: 32, Bytes: 34, Group: 32, Halves: []int{0}, Codes: fields(32, 0, packed(2, 32, 8))},

@@ -66,7 +66,7 @@ func (w Workload) Run(ctx context.Context, model *modelio.Model, cfg generate.Co
 	defer engine.Close()
 	vocabulary := model.Info().Vocabulary
 	if !w.Cold {
-		warmUp := Workload{Prompt: 64, Tokens: 1, Sequences: 1}
+		warmUp := Workload{Prompt: 64, Tokens: 24, Sequences: 1} // long enough for block weights to move into panels
 		if _, err := warmUp.measure(ctx, engine, vocabulary); err != nil {
 			return 0, err
 		}

@@ -2,6 +2,9 @@ package main
 
 import "github.com/verbatim/verbatim/internal/quant"
 
+// readLead is how far ahead of its reading the read routine prefetches, in bytes.
+const readLead = 2048
+
 // emitLimits emits the routines that measure the machine.
 func emitLimits(m machine) {
 	a := m.base()
@@ -9,7 +12,7 @@ func emitLimits(m machine) {
 		x, v := loadArg(m, "elementArgs_x"), a.newVec()
 		repeat(m, loadArg(m, "elementArgs_count"), func() {
 			for line := 0; line < 256; line += 64 {
-				m.prefetch(x.at(panelLead + line))
+				m.prefetch(x.at(readLead + line))
 				m.load(v, x.at(line), quant.F32)
 			}
 			m.addConst(x, 256)

@@ -54,10 +54,13 @@ type machine interface {
 	base() *assembler
 
 	loadReg(dst reg, src mem)
+	storeReg(dst mem, src reg)
 	setReg(dst reg, value int)
 	copyReg(dst, src reg)
 	addConst(dst reg, value int)
+	addReg(dst, src reg)
 	addMem(dst reg, src mem)
+	copyUint16(dst, src mem, through reg)
 	countDown(counter reg, label string) // decrements, and jumps unless that gives zero
 	jumpIfEqual(r reg, value int, label string)
 	callReg(target reg)
@@ -66,6 +69,7 @@ type machine interface {
 	constant(pattern ...uint32) mem // a whole vector of the pattern, repeated
 	load(dst vec, src mem, kind quant.Type)
 	loadUint16(dst vec, src mem)
+	loadQuarter(dst vec, index int, src mem) // 16 bytes into that place, keeping the places below
 	broadcast(dst vec, src mem)
 	store(dst mem, src vec)
 	storeHalves(dst mem, src vec)
@@ -80,6 +84,7 @@ type machine interface {
 	toInt(v vec)                       // nearest, ties to even
 	upperHalf(dst, src vec, lanes int) // of the first lanes of src, into the first of dst
 	spreadFirst(v vec)
+	zipInto(low, high, a, b vec, bits int) // interleaves elements within each 16 bytes; only high may be a or b
 
 	tokenLoop(s *panelState)
 }

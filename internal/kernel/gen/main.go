@@ -63,6 +63,9 @@ func emitRoutines(m machine) {
 	for _, kind := range quant.BlockTypes() {
 		a.routine("panel"+kind.String(), fmt.Sprintf("routines_panel+8*%d", uint8(kind)), func() { emitPanel(m, kind.Layout()) })
 	}
+	for _, kind := range quant.BlockTypes() {
+		a.routine("interleave"+kind.String(), fmt.Sprintf("routines_interleave+8*%d", uint8(kind)), func() { emitInterleave(m, kind.Layout()) })
+	}
 	for _, name := range []string{"scores", "mix"} {
 		for _, kind := range []quant.Type{quant.F32, quant.F16} {
 			for queries := 1; queries <= a.queries; queries++ {

@@ -67,6 +67,7 @@ func (m *neon) do(i instruction, registers ...vec) {
 func scalar(v vec) string { return fmt.Sprintf("F%d", v) }
 
 func (m *neon) loadReg(dst reg, src mem)  { m.emit("MOVD", src.String(), dst.String()) }
+func (m *neon) storeReg(dst mem, src reg) { m.emit("MOVD", src.String(), dst.String()) }
 func (m *neon) setReg(dst reg, value int) { m.emit("MOVD", immediate(value), dst.String()) }
 func (m *neon) copyReg(dst, src reg)      { m.emit("MOVD", src.String(), dst.String()) }
 func (m *neon) callReg(target reg)        { m.emit("CALL", "("+target.String()+")") }
@@ -82,7 +83,14 @@ func (m *neon) addConst(dst reg, value int) {
 
 func (m *neon) addMem(dst reg, src mem) {
 	m.loadReg(spareReg, src)
-	m.emit("ADD", spareReg.String(), dst.String())
+	m.addReg(dst, spareReg)
+}
+
+func (m *neon) addReg(dst, src reg) { m.emit("ADD", src.String(), dst.String()) }
+
+func (m *neon) copyUint16(dst, src mem, through reg) {
+	m.emit("MOVHU", src.String(), through.String())
+	m.emit("MOVH", through.String(), dst.String())
 }
 
 func (m *neon) countDown(counter reg, label string) {
@@ -114,6 +122,8 @@ func (m *neon) loadUint16(dst vec, src mem) {
 	m.emit("FMOVD", src.String(), scalar(dst))
 	m.do(instruction{0x2f10a400, "uxtl v%d.4s, v%d.4h"}, dst, dst)
 }
+
+func (m *neon) loadQuarter(dst vec, _ int, src mem) { m.load(dst, src, quant.F32) }
 
 func (m *neon) broadcast(dst vec, src mem) {
 	if src != src.base.at(0) {
@@ -192,6 +202,12 @@ func (m *neon) spreadFirst(v vec) { m.spread(v, v, 0) }
 
 func (m *neon) spread(dst, src vec, lane int) {
 	m.do(instruction{0x4e040400 | uint32(lane)<<19, fmt.Sprintf("dup v%%d.4s, v%%d.s[%d]", lane)}, dst, src)
+}
+
+func (m *neon) zipInto(low, high, a, b vec, bits int) {
+	size, shape := uint32(1+bits/32)<<22, map[int]string{32: "4s", 64: "2d"}[bits]
+	m.do(sameShape(0x4e003800|size, "zip1", shape), low, a, b)
+	m.do(sameShape(0x4e007800|size, "zip2", shape), high, a, b)
 }
 
 func (m *neon) upperHalf(dst, src vec, lanes int) {

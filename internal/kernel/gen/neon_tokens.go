@@ -35,24 +35,12 @@ func (m *neon) tokenLoop(s *panelState) {
 	unlessEqual(m, s.count, 0, func() {
 		for _, u := range s.vectors {
 			for i := 0; i < len(u.words); i += 2 {
-				m.zip(u.words[i], u.words[i+1], "4s")
+				m.zipInto(spareVec, u.words[i+1], u.words[i], u.words[i+1], 32)
+				m.apply(or, u.words[i], spareVec, spareVec)
 			}
 		}
 		repeat(m, s.count, func() { m.twoTokens(s) })
 	})
-}
-
-// zip interleaves two vectors in place, by 32-bit ("4s") or 64-bit ("2d") elements.
-func (m *neon) zip(a, b vec, shape string) {
-	m.zipInto(spareVec, b, a, b, shape)
-	m.apply(or, a, spareVec, spareVec)
-}
-
-// zipInto interleaves a and b. Only high may be one of them.
-func (m *neon) zipInto(low, high, a, b vec, shape string) {
-	size := map[string]uint32{"4s": 2 << 22, "2d": 3 << 22}[shape]
-	m.do(sameShape(0x4e003800|size, "zip1", shape), low, a, b)
-	m.do(sameShape(0x4e007800|size, "zip2", shape), high, a, b)
 }
 
 // addGroup adds a group's integer product to a token's sum. meta holds the input's scale and corrections.
@@ -110,7 +98,7 @@ func (m *neon) twoTokens(s *panelState) {
 	for half := range 2 {
 		m.load(spareVec, s.x.at(16*half), quant.F32)
 		m.load(codes[2*half+1], s.x.at(inputBytes+16*half), quant.F32)
-		m.zipInto(codes[2*half], codes[2*half+1], spareVec, codes[2*half+1], "2d")
+		m.zipInto(codes[2*half], codes[2*half+1], spareVec, codes[2*half+1], 64)
 		m.load(metas[half], s.x.at(half*inputBytes+inputScale), quant.F32)
 	}
 	for i, u := range s.vectors {
@@ -124,7 +112,7 @@ func (m *neon) twoTokens(s *panelState) {
 			for j, word := range words {
 				m.do(instruction{0x4e80a400, "smmla v%d.4s, v%d.16b, v%d.16b"}, products[j%2], codes[(first+j)/2], word)
 			}
-			m.zipInto(products[2], products[1], products[0], products[1], "2d")
+			m.zipInto(products[2], products[1], products[0], products[1], 64)
 			m.addGroup(u, g, sums[0], products[2], metas[0])
 			m.addGroup(u, g, sums[1], products[1], metas[1])
 		}

@@ -9,9 +9,6 @@ const (
 	inputBytes       = 48
 )
 
-// panelLead is how far ahead of its reading a panel routine prefetches, in bytes.
-const panelLead = 2048
-
 // codeShape is all that a token loop needs to know about a weight type.
 type codeShape struct {
 	groups       int // in 32 columns
@@ -80,6 +77,7 @@ func emitPanel(m machine, l *quant.Layout) {
 	a := m.base()
 	s, rows := newPanelState(a, shapeOf(l)), a.panelVectors*a.lanes
 	weights, tokenLoop := loadArg(m, "panelArgs_weights"), loadArg(m, "panelArgs_tokenLoop")
+	ahead := loadArg(m, "panelArgs_ahead")
 	eachSum := func(do func(offset int), next func()) {
 		s.rewind(m)
 		repeat(m, s.count, func() {
@@ -99,7 +97,7 @@ func emitPanel(m machine, l *quant.Layout) {
 		prefetched := 0
 		for column := 0; column < l.Weights; column += 32 {
 			for ; prefetched < l.Bytes*rows*(column+32)/l.Weights; prefetched += 64 {
-				m.prefetch(weights.at(panelLead + prefetched))
+				m.prefetch(ahead.at(prefetched))
 			}
 			for i, u := range s.vectors {
 				unpacker{m, l, weights, rows, i * a.lanes}.unpack(u, column)
@@ -107,6 +105,7 @@ func emitPanel(m machine, l *quant.Layout) {
 			m.callReg(tokenLoop)
 		}
 		m.addConst(weights, l.Bytes*rows)
+		m.addMem(ahead, a.arg("panelArgs_aheadStep"))
 	})
 
 	m.loadReg(s.x, a.arg("panelArgs_dst"))
@@ -196,7 +195,7 @@ func (p unpacker) gather(dst []vec, fields []quant.Field, spread uint32) {
 				if part > 0 {
 					into = spare
 				}
-				p.extract(into, mask, p.layout.InPanel(fields[i].Parts[part]), position, spread == 1)
+				p.extract(into, mask, inPanel(p.layout, fields[i].Parts[part]), position, spread == 1)
 				if part > 0 {
 					p.apply(or, v, v, spare)
 				}

@@ -58,12 +58,19 @@ func (m *x86) do(instruction string, operands ...any) {
 }
 
 func (m *x86) loadReg(dst reg, src mem)    { m.do("MOVQ", dst, src) }
+func (m *x86) storeReg(dst mem, src reg)   { m.do("MOVQ", dst, src) }
 func (m *x86) setReg(dst reg, value int)   { m.do("MOVQ", dst, value) }
 func (m *x86) copyReg(dst, src reg)        { m.do("MOVQ", dst, src) }
 func (m *x86) addConst(dst reg, value int) { m.do("ADDQ", dst, value) }
+func (m *x86) addReg(dst, src reg)         { m.do("ADDQ", dst, src) }
 func (m *x86) addMem(dst reg, src mem)     { m.do("ADDQ", dst, src) }
 func (m *x86) callReg(target reg)          { m.do("CALL", target) }
 func (m *x86) prefetch(src mem)            { m.do("PREFETCHT0", src) }
+
+func (m *x86) copyUint16(dst, src mem, through reg) {
+	m.do("MOVWLZX", through, src)
+	m.do("MOVW", dst, through)
+}
 
 func (m *x86) countDown(counter reg, label string) {
 	m.do("SUBQ", counter, 1)
@@ -99,6 +106,23 @@ func (m *x86) broadcast(dst vec, src mem)   { m.do("VBROADCASTSS", dst, src) }
 func (m *x86) store(dst mem, src vec)       { m.do("VMOVUPS", dst, src) }
 func (m *x86) storeHalves(dst mem, src vec) { m.do("VCVTPS2PH", dst, src, 0) }
 func (m *x86) storeFirst(dst mem, src vec)  { m.do("VMOVSS", dst, sized(src, 1)) }
+
+func (m *x86) loadQuarter(dst vec, index int, src mem) {
+	switch {
+	case index == 0:
+		m.do("VMOVUPS", sized(dst, 4), src)
+	case m.wide():
+		m.do("VINSERTF32X4", dst, dst, src, index)
+	default:
+		m.do("VINSERTF128", dst, dst, src, index)
+	}
+}
+
+func (m *x86) zipInto(low, high, a, b vec, bits int) {
+	size := map[int]string{32: "DQ", 64: "QDQ"}[bits]
+	m.do("VPUNPCKL"+size, low, a, b)
+	m.do("VPUNPCKH"+size, high, a, b)
+}
 
 func (m *x86) storeBytes(dst mem, src []vec) {
 	if m.wide() {
