@@ -884,6 +884,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R13
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF32x2<>(SB), NOSPLIT, $0-0
@@ -1014,6 +1015,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R13
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF32x3<>(SB), NOSPLIT, $0-0
@@ -1118,6 +1120,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R13
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF32x4<>(SB), NOSPLIT, $0-0
@@ -1239,6 +1242,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R13
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF16x1<>(SB), NOSPLIT, $0-0
@@ -1332,6 +1336,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R13
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF16x2<>(SB), NOSPLIT, $0-0
@@ -1459,6 +1464,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R13
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF16x3<>(SB), NOSPLIT, $0-0
@@ -1562,6 +1568,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R13
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF16x4<>(SB), NOSPLIT, $0-0
@@ -1682,6 +1689,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R13
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileBF16x1<>(SB), NOSPLIT, $0-0
@@ -1787,6 +1795,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R13
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileBF16x2<>(SB), NOSPLIT, $0-0
@@ -1926,6 +1935,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R13
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileBF16x3<>(SB), NOSPLIT, $0-0
@@ -2035,6 +2045,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R13
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileBF16x4<>(SB), NOSPLIT, $0-0
@@ -2161,6 +2172,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R13
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT panelQ4_0<>(SB), NOSPLIT, $0-0

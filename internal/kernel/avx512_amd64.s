@@ -647,6 +647,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF32x2<>(SB), NOSPLIT, $0-0
@@ -755,6 +756,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF32x3<>(SB), NOSPLIT, $0-0
@@ -885,6 +887,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF32x4<>(SB), NOSPLIT, $0-0
@@ -1037,6 +1040,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF32x5<>(SB), NOSPLIT, $0-0
@@ -1211,6 +1215,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF32x6<>(SB), NOSPLIT, $0-0
@@ -1407,6 +1412,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF16x1<>(SB), NOSPLIT, $0-0
@@ -1489,6 +1495,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF16x2<>(SB), NOSPLIT, $0-0
@@ -1593,6 +1600,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF16x3<>(SB), NOSPLIT, $0-0
@@ -1719,6 +1727,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF16x4<>(SB), NOSPLIT, $0-0
@@ -1867,6 +1876,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF16x5<>(SB), NOSPLIT, $0-0
@@ -2037,6 +2047,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileF16x6<>(SB), NOSPLIT, $0-0
@@ -2229,6 +2240,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileBF16x1<>(SB), NOSPLIT, $0-0
@@ -2319,6 +2331,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileBF16x2<>(SB), NOSPLIT, $0-0
@@ -2431,6 +2444,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileBF16x3<>(SB), NOSPLIT, $0-0
@@ -2565,6 +2579,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileBF16x4<>(SB), NOSPLIT, $0-0
@@ -2721,6 +2736,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileBF16x5<>(SB), NOSPLIT, $0-0
@@ -2899,6 +2915,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT tileBF16x6<>(SB), NOSPLIT, $0-0
@@ -3099,6 +3116,7 @@ l4:
 	ADDQ tileArgs_pitch+0(DI), BX
 	SUBQ $1, R14
 	JNZ l1
+	MOVQ DX, tileArgs_ahead+0(DI)
 	RET
 
 TEXT panelQ4_0<>(SB), NOSPLIT, $0-0

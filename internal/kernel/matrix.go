@@ -1,6 +1,10 @@
 package kernel
 
-import "github.com/verbatim/verbatim/internal/quant"
+import (
+	"runtime"
+
+	"github.com/verbatim/verbatim/internal/quant"
+)
 
 // A product may be split into pieces that start at multiples of these, which every tile and panel divides.
 const (
@@ -35,6 +39,17 @@ func (m *Matrix) rowBytes() int { return m.kind.RowBytes(m.columns) }
 
 // from returns the data from a row on.
 func (m *Matrix) from(row int) []byte { return m.data[row*m.rowBytes():] }
+
+// Touch reads a byte of each page, so that the system maps them all. Products rely on prefetches, which
+// do nothing for a page that is not mapped yet.
+func (m *Matrix) Touch() {
+	const page = 4096
+	var sum byte
+	for at := 0; at < len(m.data); at += page {
+		sum += m.data[at]
+	}
+	runtime.KeepAlive(sum)
+}
 
 // Row dequantises a row.
 func (m *Matrix) Row(dst []float32, row int) {

@@ -26,9 +26,9 @@ func (p *product) extend(sums *chains, weights []float32, token, column int) {
 }
 
 const (
-	tileStep  = 32  // columns in a step of a tile routine
-	chunkRows = 48  // rows whose sums wait in the first-level cache
-	blockSize = 512 // columns of a tile of tokens that stay there beside them
+	tileStep  = 32   // columns in a step of a tile routine
+	chunkRows = 48   // rows whose sums wait in the first-level cache
+	blockSize = 1024 // columns of a tile of tokens that stay there beside them
 )
 
 // floatTiles computes floatRows with routines, a chunk of rows at a time.

@@ -1926,6 +1926,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileF32x2<>(SB), NOSPLIT, $0-0
@@ -2090,6 +2091,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileF32x3<>(SB), NOSPLIT, $0-0
@@ -2298,6 +2300,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileF32x4<>(SB), NOSPLIT, $0-0
@@ -2452,6 +2455,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileF32x5<>(SB), NOSPLIT, $0-0
@@ -2628,6 +2632,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileF32x6<>(SB), NOSPLIT, $0-0
@@ -2826,6 +2831,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileF16x1<>(SB), NOSPLIT, $0-0
@@ -3038,6 +3044,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileF16x2<>(SB), NOSPLIT, $0-0
@@ -3216,6 +3223,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileF16x3<>(SB), NOSPLIT, $0-0
@@ -3438,6 +3446,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileF16x4<>(SB), NOSPLIT, $0-0
@@ -3599,6 +3608,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileF16x5<>(SB), NOSPLIT, $0-0
@@ -3782,6 +3792,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileF16x6<>(SB), NOSPLIT, $0-0
@@ -3987,6 +3998,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileBF16x1<>(SB), NOSPLIT, $0-0
@@ -4199,6 +4211,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileBF16x2<>(SB), NOSPLIT, $0-0
@@ -4377,6 +4390,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileBF16x3<>(SB), NOSPLIT, $0-0
@@ -4599,6 +4613,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileBF16x4<>(SB), NOSPLIT, $0-0
@@ -4760,6 +4775,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileBF16x5<>(SB), NOSPLIT, $0-0
@@ -4943,6 +4959,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT tileBF16x6<>(SB), NOSPLIT, $0-0
@@ -5148,6 +5165,7 @@ l4:
 	ADD R20, R2
 	SUBS $1, R12
 	BNE l1
+	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
 TEXT panelQ4_0<>(SB), NOSPLIT, $0-0

@@ -70,7 +70,7 @@ type tileArgs struct {
 	pitch            int
 	tiles, steps     int     // a step is 32 columns
 	resume           int     // nonzero to continue the sums, not start them
-	ahead, aheadStep uintptr // what to prefetch, and how far that moves with each step
+	ahead, aheadStep uintptr // what to prefetch, and how far each step moves that on
 }
 
 type panelArgs struct {

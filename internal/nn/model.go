@@ -78,6 +78,7 @@ func Load(spec *arch.Spec, tensors *weights.Set, cfg Config) (*Model, error) {
 		m.Close()
 		return nil, fmt.Errorf("loading the weights: %w", err)
 	}
+	m.pass.pool.Run(len(l.inFile), pool.Func(func(_, task int) { l.inFile[task].Touch() }))
 	for _, matrix := range l.inFile {
 		m.panels.add(matrix, nil)
 	}

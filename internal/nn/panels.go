@@ -18,6 +18,7 @@ const (
 type panelMaker struct {
 	waiting      []unmade
 	passes       int
+	read         [][]byte // what has been copied out of the file
 	memory, free []byte
 }
 
@@ -57,12 +58,19 @@ func (k *panelMaker) step(p *pass) {
 		m.UsePanels(dst)
 	}
 	k.waiting = k.waiting[count:]
+	read := make([][]byte, len(work))
 	p.pool.Run(len(work), pool.Func(func(worker, task int) {
 		piece := work[task]
-		if read := piece.Interleave(piece.dst, piece.bytes, &p.workers[worker].scratch); piece.own == nil {
-			weights.Release(read)
+		if rows := piece.Interleave(piece.dst, piece.bytes, &p.workers[worker].scratch); piece.own == nil {
+			weights.Release(rows)
+			read[task] = rows
 		}
 	}))
+	// Reading a page maps its neighbours too, including those that were already released.
+	k.read = append(k.read, read...)
+	for _, rows := range k.read {
+		weights.Release(rows)
+	}
 }
 
 // allocate reports whether there is memory for the panels. Without it, the weights stay where they are.

@@ -85,6 +85,7 @@ func emitTile(m machine, kind quant.Type, tokens int) {
 			m.addMem(weights, a.arg("tileArgs_pitch"))
 		}
 	})
+	m.storeReg(a.arg("tileArgs_ahead"), ahead)
 }
 
 // spreadPointers points registers at consecutive rows, a pitch apart.
