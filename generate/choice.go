@@ -2,7 +2,6 @@ package generate
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -61,7 +60,7 @@ func (e *Engine) scoreChoices(ctx context.Context, p *prepared, c *choiceScores,
 	for i, ids := range c.choices {
 		group.Go(func() error {
 			if len(before)+len(ids) > p.context() {
-				return fmt.Errorf("a context of %d tokens has no room to score the choice %.60q: shorten the prompt", p.context(), p.Settings.Choice[i])
+				return badSetting("choice", "has %.60q, which a context of %d tokens has no room to score: shorten the prompt", p.Settings.Choice[i], p.context())
 			}
 			rest, err := e.scoreAfter(ctx, *p, slices.Concat(before, ids), len(before))
 			logprobs[i] = append([]float32{c.first[i]}, rest...)

@@ -35,8 +35,10 @@ func badSetting(field, format string, args ...any) *Error {
 	return &Error{Field: field, Problem: fmt.Sprintf(format, args...)}
 }
 
+// ErrAllBanned means that a mask left no token to pick.
+var ErrAllBanned = errors.New("every token is banned at this position: loosen the bad words, the constraint or the minimum length")
+
 var (
 	errNotFinite = errors.New("the model produced a NaN or infinite logit: its weights may be damaged, so fetch or convert them again")
-	errAllBanned = errors.New("every token is banned at this position: loosen the bad words, the constraint or the minimum length")
 	errNoLogits  = errors.New("there are no logits: pass one for each token of the vocabulary")
 )

@@ -40,7 +40,7 @@ func (r *row) index(logits []float32, masked bool) error {
 		r.maxima = append(r.maxima, top)
 	}
 	if r.peak == banned {
-		return errAllBanned
+		return ErrAllBanned
 	}
 	start, end := r.bounds(bestBlock)
 	r.best = start + slices.Index(logits[start:end], r.peak)

@@ -153,7 +153,7 @@ func TestAnErrorLeavesTheSamplerAsItWas(t *testing.T) {
 	for _, o := range []Options{{PresencePenalty: new(1.0)}, {Temperature: new(1.0)}} {
 		sampler := newSampler(t, o, len(logits))
 		_, err := sampler.Next(slices.Clone(logits), banning(func(int) bool { return true }))
-		assert.ErrorIs(t, err, errAllBanned)
+		assert.ErrorIs(t, err, ErrAllBanned)
 		_, err = sampler.Next(slices.Clone(logits), func(logits []float32) { logits[7] = notANumber })
 		assert.ErrorIs(t, err, errNotFinite)
 		_, err = sampler.Next(logits[1:], nil)

@@ -80,6 +80,9 @@ type Failure struct {
 	Error *Error `json:"error"`
 }
 
+// TypeInvalid is the Type of an error that is the request's own doing.
+const TypeInvalid = "invalid_request_error"
+
 // CodeInternal is verbatim's Code for status 500, which inside a stream has no other sign.
 const CodeInternal = "internal_error"
 

@@ -30,7 +30,7 @@ func TestAFaultIsRetriedAndIsNeverAResult(t *testing.T) {
 		{events(firstPart, `{"choices":[{"finish_reason":"abort"}]}`, "[DONE]"), "ended before the output", true},
 		{events(firstPart, `{"choi`, lastPart, "[DONE]"), "not in the form", true},
 		{events(firstPart, `{"error":{"message":"going down"}}`, "[DONE]"), "going down", true},
-		{events(firstPart, `{"error":{"message":"all banned","code":"internal_error"}}`), "all banned", false},
+		{events(firstPart, `{"error":{"message":"a NaN logit","code":"internal_error"}}`), "a NaN logit", false},
 		{status(200, "<html>Sign in</html>"), "Sign in", true},
 		{status(429, `{"error":{"message":"slow down"}}`), "429: slow down", true},
 		{status(503, "Loading\nmodel"), "503: Loading model", true},
@@ -58,6 +58,7 @@ func TestWhatCannotPassIsNotRetried(t *testing.T) {
 	}{
 		{status(400, `{"error":{"message":"too long","code":400}}`), "400: too long", false},
 		{events(`{"error":{"message":"too long","code":400}}`), "too long", false},
+		{events(firstPart, `{"error":{"message":"all banned","type":"invalid_request_error","code":"invalid_value"}}`), "all banned", false},
 		{events(`{"choices":[{"finish_reason":"content_filter"}]}`, "[DONE]"), "content_filter", false},
 		{status(401, ""), "check OPENAI_API_KEY", true},
 		{status(404, ""), "check the address", true},

@@ -101,6 +101,8 @@ func (c *Client) parse(data []byte, readErr error) (openai.Reply, error) {
 				status = int(code)
 			} else if details["code"] == openai.CodeInternal {
 				status = http.StatusInternalServerError
+			} else if details["type"] == openai.TypeInvalid {
+				status = http.StatusBadRequest
 			}
 		}
 		return event.Reply, faultOf(status, "the server reported: "+c.excerpt(errorMessage(data)))

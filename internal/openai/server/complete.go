@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"strconv"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/verbatim/verbatim/generate"
 	"github.com/verbatim/verbatim/internal/openai"
+	"github.com/verbatim/verbatim/sampling"
 )
 
 // complete answers both routes that generate.
@@ -131,6 +133,8 @@ func (s *Server) runChoice(ctx context.Context, o *order, index int, emit func(o
 	var result *generate.Result
 	for chunk, err := range s.Engine.Stream(ctx, request) {
 		switch result = chunk.Result; {
+		case errors.As(err, new(*sampling.Error)), errors.Is(err, sampling.ErrAllBanned):
+			err = o.rename(err) // clients would try a 500 again, to the same end
 		case err != nil:
 		case inParts && chunk.Token != nil:
 			err = emit(writer.next(chunk.Text, chunk.Reasoning, []generate.Token{*chunk.Token}, result))

@@ -141,6 +141,23 @@ func TestABadBodyNamesItsField(t *testing.T) {
 	assert.Zero(t, s.Engine.Stats().PrefillTokens, "nothing of a bad request runs")
 }
 
+func TestARequestThatFailsByItsOwnSettingsIsA400(t *testing.T) {
+	s := start(t, "tiny-llama")
+	for says, fields := range map[string]string{
+		"every token is banned": `"structured_outputs":{"regex":"a"},"bad_words":["a"]`,
+		"no room to score":      `"structured_outputs":{"choice":["a","1 2 3 4 5 6 7 8 9"]},"logit_bias":{"68":100},"max_seq_length":22`,
+	} {
+		body := "{" + hello + "," + fields
+		assert.Contains(t, s.failure(http.StatusBadRequest, chat, body+"}").Message, says)
+		_, events := s.call(chat, body+`,"stream":true}`)
+		assert.Contains(t, events, `"type":"invalid_request_error"`)
+		assert.NotContains(t, events, "[DONE]")
+	}
+
+	short := start(t, "families/phi3", func(s *Server) { s.Settings.MaxSeqLength = new(200) }) // its engine is made for 128
+	assert.Equal(t, new("max_seq_length"), short.failure(http.StatusBadRequest, completions, `{"prompt":"a"}`).Param)
+}
+
 func TestTheModelAndItsTokenizer(t *testing.T) {
 	s := start(t, "tiny-llama-f16-sharded")
 	for _, call := range []struct{ path, body, want string }{

@@ -112,7 +112,7 @@ func (x *exchange) fail(err error) int {
 	case errors.Is(err, generate.ErrOutOfMemory):
 		answer.status, answer.code = http.StatusServiceUnavailable, "out_of_memory"
 	}
-	failure := openai.Failure{Error: &openai.Error{Message: answer.message, Type: "invalid_request_error", Code: answer.code}}
+	failure := openai.Failure{Error: &openai.Error{Message: answer.message, Type: openai.TypeInvalid, Code: answer.code}}
 	if answer.status >= http.StatusInternalServerError {
 		failure.Error.Type = "server_error"
 	}

@@ -217,6 +217,9 @@ func (o *order) rename(err error) error {
 	if bad, isSetting := errors.AsType[*sampling.Error](err); isSetting {
 		return &refusal{http.StatusBadRequest, "invalid_value", o.spell(bad.Field), bad.Describe(o.spell)}
 	}
+	if errors.Is(err, sampling.ErrAllBanned) {
+		return refuse(http.StatusBadRequest, "invalid_value", "%v", err)
+	}
 	return &refusal{http.StatusBadRequest, "invalid_prompt", o.spell("prompt_token_ids"), err.Error()}
 }
 
