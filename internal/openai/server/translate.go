@@ -139,30 +139,44 @@ func (o *order) setLogprobs(settings *generate.Settings) (err error) {
 func (o *order) setConstraint(settings *generate.Settings) error {
 	if given := o.StructuredOutputs; given != nil {
 		settings.Regex, settings.Choice = given.Regex, given.Choice
-		if given.JSON != nil && string(given.JSON) != "null" {
-			settings.JSONSchema = given.JSON
-		} else if given.JSONObject {
+		if settings.JSONSchema = unlessNull(given.JSON); settings.JSONSchema == nil && given.JSONObject {
 			settings.JSONSchema = []byte(openai.AnyObject)
+		}
+		if given.Choice != nil && len(given.Choice) == 0 {
+			return badField("structured_outputs.choice", "is empty: give the texts to choose from")
 		}
 	}
 	format := o.ResponseFormat
-	switch {
-	case format == nil || format.Type == openai.FormatText:
+	if format == nil {
 		return nil
+	}
+	schema := unlessNull(format.Schema)
+	if format.JSONSchema != nil {
+		schema = unlessNull(format.JSONSchema.Schema)
+	}
+	switch {
+	case format.Type == openai.FormatText && schema == nil && format.JSONSchema == nil:
+		return nil
+	case format.Type == openai.FormatText:
+		return badField("response_format", "of the type text takes no schema: make the type json_schema")
 	case format.Type != openai.FormatObject && format.Type != openai.FormatSchema:
 		return badField("response_format", "must have the type text, json_object or json_schema, not %.60q", format.Type)
 	case o.StructuredOutputs != nil:
 		return badField("response_format", "and structured_outputs are both set: drop one of them")
+	case schema == nil && (format.Type == openai.FormatSchema || format.JSONSchema != nil):
+		return badField("response_format", `needs its schema as "json_schema": {"schema": ...}`)
+	case schema == nil:
+		schema = []byte(openai.AnyObject)
 	}
-	if settings.JSONSchema = format.Schema; format.JSONSchema != nil {
-		settings.JSONSchema = format.JSONSchema.Schema
-	}
-	if settings.JSONSchema == nil && format.Type == openai.FormatSchema {
-		return badField("response_format", `of the type json_schema needs "json_schema": {"schema": ...}`)
-	} else if settings.JSONSchema == nil {
-		settings.JSONSchema = []byte(openai.AnyObject)
-	}
+	settings.JSONSchema = schema
 	return nil
+}
+
+func unlessNull(value []byte) []byte {
+	if string(value) == "null" {
+		return nil
+	}
+	return value
 }
 
 func (o *order) addPrompts(base generate.Request) error {
