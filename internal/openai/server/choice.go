@@ -58,6 +58,11 @@ func (w *choiceWriter) logprobs(tokens []generate.Token, result *generate.Result
 	if w.Echo {
 		logprobs.Content = entries(result.PromptTokens, *w.top)
 		logprobs.Content[0].Logprob = nil // nothing predicts the first token
+		// The tokens may start with what the text lacks: a BOS, or SentencePiece's space.
+		w.characters = utf8.RuneCountInString(w.echo)
+		for _, token := range result.PromptTokens {
+			w.characters -= charactersBegun(token.Bytes)
+		}
 	}
 	logprobs.Content = append(logprobs.Content, entries(tokens, *w.top)...)
 	if !w.chat {
@@ -71,12 +76,8 @@ func (w *choiceWriter) addColumns(l *openai.Logprobs) {
 	n := len(l.Content)
 	l.Tokens, l.TokenLogprobs, l.TopLogprobs, l.TextOffset = make([]string, n), make([]*float32, n), make([]map[string]float32, n), make([]int, n)
 	for i, entry := range l.Content {
-		l.Tokens[i], l.TokenLogprobs[i], l.TextOffset[i] = entry.Token, entry.Logprob, w.characters
-		for _, b := range entry.Bytes {
-			if utf8.RuneStart(b) {
-				w.characters++
-			}
-		}
+		l.Tokens[i], l.TokenLogprobs[i], l.TextOffset[i] = entry.Token, entry.Logprob, max(w.characters, 0)
+		w.characters += charactersBegun(entry.Bytes)
 		if entry.Logprob == nil {
 			continue
 		}
@@ -89,6 +90,15 @@ func (w *choiceWriter) addColumns(l *openai.Logprobs) {
 		}
 		l.TopLogprobs[i] = top
 	}
+}
+
+func charactersBegun(token []byte) (n int) {
+	for _, b := range token {
+		if utf8.RuneStart(b) {
+			n++
+		}
+	}
+	return n
 }
 
 func entries(tokens []generate.Token, top int) []openai.Entry {

@@ -48,6 +48,21 @@ func TestGreedyLogprobsAreThoseOfTransformers(t *testing.T) {
 	}
 }
 
+func TestEchoedOffsetsPointIntoTheText(t *testing.T) {
+	for _, model := range []string{"tiny-llama", "tiny-llama-f16-sharded", "families/mistral"} {
+		choice := start(t, model).reply(completions, `"prompt":"one two","max_tokens":0,"echo":true,"logprobs":0`).Choices[0]
+		tokens, offsets := choice.Logprobs.Tokens, choice.Logprobs.TextOffset
+		require.Equal(t, "one two", *choice.Text)
+		assert.Zero(t, offsets[0], model)
+		for i, offset := range offsets {
+			require.Less(t, offset, len("one two"), model)
+			if offset > 0 {
+				assert.Equal(t, strings.Join(tokens[i:], ""), "one two"[offset:], model)
+			}
+		}
+	}
+}
+
 func TestAStreamJoinsToTheWholeReply(t *testing.T) {
 	s := start(t, "tiny-llama")
 	for fields, path := range map[string]string{
@@ -89,7 +104,7 @@ func TestTheAPIsOwnMeanings(t *testing.T) {
 	}
 	assert.Equal(t, ids(`[{"role":"system","content":"ab"}]`), ids(`[{"role":"developer","content":[{"type":"text","text":"a"},{"type":"text","text":"b"}]}]`))
 
-	object := s.reply(chat, hello+`,"logit_bias":{"5":100,"96":200},"response_format":{"type":"json_object"}`)
+	object := s.reply(chat, hello+`,"logit_bias":{"5":100,"96":200},"response_format":{"type":"json_object","schema":null}`)
 	assert.JSONEq(t, "{}", object.Choices[0].Message.Content)
 	constant := s.reply(chat, hello+`,"response_format":{"type":"json_schema","json_schema":{"name":"x","description":"y","schema":{"const":7}}}`)
 	assert.JSONEq(t, "7", constant.Choices[0].Message.Content)
@@ -107,6 +122,9 @@ func TestABadBodyNamesItsField(t *testing.T) {
 		{chat, hello + `,"response_format":{"type":"xml"}`, "response_format"},
 		{chat, hello + `,"response_format":{"type":"json_schema"}`, "response_format"},
 		{chat, hello + `,"response_format":{"type":"json_schema","json_schema":{"schema":{"type":"string","pattern":"("}}}`, "response_format"},
+		{chat, hello + `,"response_format":{"type":"text","schema":{"const":7}}`, "response_format"},
+		{chat, hello + `,"response_format":{"type":"json_object","json_schema":{"const":7}}`, "response_format"},
+		{chat, hello + `,"structured_outputs":{"choice":[]}`, "structured_outputs.choice"},
 		{chat, hello + `,"structured_outputs":{"grammar":"root ::= x"}`, "structured_outputs"},
 		{chat, hello + `,"structured_outputs":{"regex":"("}`, "structured_outputs.regex"},
 		{chat, `"messages":[{"role":"user","content":[{"type":"image_url"}]}]`, "messages"},
