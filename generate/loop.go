@@ -84,8 +84,12 @@ func (l *loop) review(open bool) {
 		case seq.ctx.Err() != nil:
 			seq.fail(seq.ctx.Err())
 		case need > l.cache.Limit:
-			seq.fail(fmt.Errorf("%w: a sequence of %d tokens needs %d bytes of cache, which is more than its limit: raise the cache memory",
-				ErrOutOfMemory, len(seq.Tokens), need))
+			limit := "its limit"
+			if l.drafter != nil {
+				limit = "the draft model leaves"
+			}
+			seq.fail(fmt.Errorf("%w: a sequence of %d tokens needs %d bytes of cache, which is more than %s: raise the cache memory",
+				ErrOutOfMemory, len(seq.Tokens), need, limit))
 		default:
 			seq.Parked = seq.awaitsScores() || len(seq.out) >= backlog
 		}

@@ -106,6 +106,16 @@ func TestSpeculationInABatchWithLittleMemory(t *testing.T) {
 	assert.LessOrEqual(t, stats.PeakCacheBytes, cfg.CacheMemory)
 }
 
+func TestADraftModelIsNamedWhenItsShareOfMemoryIsMissed(t *testing.T) {
+	r, cfg := exactly(1, randomIDs(1, 100)), Config{CacheMemory: pages(t, llama, 5)}
+	run(t, start(t, llama, cfg), r)
+	cfg.DraftModel = open(t, llamaQ4)
+	for _, err := range start(t, llama, cfg).Stream(t.Context(), r) {
+		assert.ErrorIs(t, err, ErrOutOfMemory)
+		assert.ErrorContains(t, err, "more than the draft model leaves")
+	}
+}
+
 func TestADraftModelGuessesWhereTheTextDoesNotRepeat(t *testing.T) {
 	r := scored(exactly(100, randomIDs(1, 70)), 2)
 	for _, r := range []Request{r, sampled(r, 1)} {
