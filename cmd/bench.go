@@ -38,7 +38,7 @@ verbatim bench --quantize q8_0 --threads 4 --workloads decode,long-decode`,
 	addTopic(command, "Flags", func(flags *pflag.FlagSet) {
 		b.model.define(flags)
 		precisionFlags(flags, &b.precision)
-		flags.Var(parsed(&b.engine.given.Threads, parseInt), "threads", "N: threads to compute with (default: chosen from the machine)")
+		b.engine.threadsFlag(flags)
 		flags.StringSliceVar(&b.workloads, "workloads", []string{"prefill", "decode", "batch"}, "LIST: any of "+workload.Names()+" (default prefill,decode,batch)")
 		flags.Var(oneOf(&b.format, "text", "jsonl"), "format", "FORMAT: text or jsonl (default text)")
 		quietFlag(flags, con)

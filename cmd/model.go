@@ -58,9 +58,13 @@ type engineFlags struct {
 	speculate, draftModel string
 }
 
+func (e *engineFlags) threadsFlag(flags *pflag.FlagSet) {
+	flags.Var(parsed(&e.given.Threads, parseInt), "threads", "N: threads to compute with (default: chosen from the machine)")
+}
+
 func (e *engineFlags) define(flags *pflag.FlagSet) {
 	c := &e.given
-	flags.Var(parsed(&c.Threads, parseInt), "threads", "N: threads to compute with (default: chosen from the machine)")
+	e.threadsFlag(flags)
 	flags.Var(parsed(&c.MaxBatchSize, parseInt), "max-batch-size", fmt.Sprintf("N: the most prompts that run in one step (default %d)", generate.DefaultMaxBatchSize))
 	flags.Var(parsed(&c.PrefillChunk, parseInt), "prefill-chunk", fmt.Sprintf("N: the most prompt tokens that run in one step (default %d)", generate.DefaultPrefillChunk))
 	flags.Var(parsed(&c.CacheMemory, parseSize), "cache-memory", "SIZE: the most memory for keys and values, such as 512M (default "+formatSize(generate.DefaultCacheMemory)+")")
