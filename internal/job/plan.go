@@ -98,21 +98,12 @@ func (p *Plan) prepare(entry *Entry) error {
 	entry.seedDrawn, entry.seedIsOwn = params.SeedDrawn, own.Seed != nil
 	entry.base = params.Request()
 	entry.base.Prompt, entry.base.PromptTokenIDs = entry.Prompt, entry.PromptTokenIDs
-	entry.base.Messages = Messages(entry.Messages)
+	entry.base.Messages = entry.Messages
 	if entry.Resolved, err = p.Resolve(entry.base); err != nil {
 		return err
 	}
 	p.takeNotes(entry)
 	return nil
-}
-
-// Messages gives a record's messages to the engine.
-func Messages(given []record.Message) []generate.Message {
-	var messages []generate.Message
-	for _, message := range given {
-		messages = append(messages, generate.Message(message))
-	}
-	return messages
 }
 
 // checkPrecision lets a record repeat what the run has, as a result's params do, but not change it.

@@ -4,17 +4,24 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/verbatim/verbatim/generate"
 )
 
-// Message is one turn of a conversation.
-type Message struct{ Role, Content string }
+// ParseMessages reads a conversation in the OpenAI API's form, as a record's is read.
+func ParseMessages(text []byte) ([]generate.Message, error) {
+	value, err := canonical(text)
+	if err != nil {
+		return nil, err
+	}
+	return decodeMessages(value)
+}
 
-// DecodeMessages reads a conversation in the OpenAI API's form. value must be valid JSON.
-func DecodeMessages(value []byte) ([]Message, error) {
+func decodeMessages(value []byte) ([]generate.Message, error) {
 	if kind(value) != anArray {
 		return nil, fmt.Errorf(`"messages" is %s; it must be an array such as [{"role":"user","content":"Hi"}]`, kind(value))
 	}
-	var messages []Message
+	var messages []generate.Message
 	for item := range items(value) {
 		message, err := decodeMessage(item)
 		if err != nil {
@@ -28,24 +35,24 @@ func DecodeMessages(value []byte) ([]Message, error) {
 	return messages, nil
 }
 
-func decodeMessage(value []byte) (Message, error) {
+func decodeMessage(value []byte) (generate.Message, error) {
 	fields, err := decodeObject(value)
 	if err != nil {
-		return Message{}, err
+		return generate.Message{}, err
 	}
 	if kind(fields.get("role")) != aString {
-		return Message{}, errors.New(`it needs a "role", such as "system", "user" or "assistant"`)
+		return generate.Message{}, errors.New(`it needs a "role", such as "system", "user" or "assistant"`)
 	}
 	// Templates know roles of their own, but would print "User" or "user " as a role that no model has seen.
 	role := unquote(fields.get("role"))
 	if role == "" || strings.Trim(role, "abcdefghijklmnopqrstuvwxyz_") != "" {
-		return Message{}, fmt.Errorf(`the role %s must be one lower-case word, such as "system", "user" or "assistant"`, excerpt(role))
+		return generate.Message{}, fmt.Errorf(`the role %s must be one lower-case word, such as "system", "user" or "assistant"`, excerpt(role))
 	}
 	if calls := fields.get("tool_calls"); calls != nil && string(calls) != "[]" {
-		return Message{}, errors.New(`"tool_calls" are not supported; write the call in "content"`)
+		return generate.Message{}, errors.New(`"tool_calls" are not supported; write the call in "content"`)
 	}
 	content, err := decodeContent(fields.get("content"))
-	return Message{role, content}, err
+	return generate.Message{Role: role, Content: content}, err
 }
 
 // decodeContent takes a string, or the OpenAI API's array of text parts.

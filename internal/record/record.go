@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/verbatim/verbatim/generate"
 )
 
 // Record is one line, JSON object or table row of the input.
@@ -24,7 +26,7 @@ type Record struct {
 
 	// Exactly one of these three is set, or none under a template.
 	Prompt         string
-	Messages       []Message
+	Messages       []generate.Message
 	PromptTokenIDs []int
 
 	RawMessages json.RawMessage // Messages as given
@@ -144,7 +146,7 @@ func (r *Record) setPrompt(fields object) (source string, err error) {
 		return "", fmt.Errorf("the record has both %q and %q; keep one", given[0], given[1])
 	case slices.Contains(given, messagesField):
 		r.RawMessages = fields.get(messagesField)
-		r.Messages, err = DecodeMessages(r.RawMessages)
+		r.Messages, err = decodeMessages(r.RawMessages)
 		return messagesField, err
 	case slices.Contains(given, tokensField):
 		r.PromptTokenIDs, err = decodeTokenIDs(fields.get(tokensField))

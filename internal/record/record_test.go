@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/verbatim/verbatim/generate"
 )
 
 func only(t *testing.T, got outcome) Record {
@@ -33,7 +35,7 @@ func TestFieldsTakeTheirMeanings(t *testing.T) {
 			ID: "x", PromptTokenIDs: []int{0, 7}, Meta: json.RawMessage(`{"text":"a"}`), MetaKeys: []string{"text"},
 		},
 		`{"messages":` + conversation + `}`: {
-			ID: "0", Messages: []Message{{"system", "a"}, {"user", "bc"}}, RawMessages: json.RawMessage(conversation), Meta: json.RawMessage(`{}`),
+			ID: "0", Messages: []generate.Message{{Role: "system", Content: "a"}, {Role: "user", Content: "bc"}}, RawMessages: json.RawMessage(conversation), Meta: json.RawMessage(`{}`),
 		},
 	} {
 		got := only(t, read("a.jsonl", line))

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/verbatim/verbatim/generate"
 )
 
 func TestTablesAsPeopleSaveThem(t *testing.T) {
@@ -92,7 +94,7 @@ func TestJSONColumns(t *testing.T) {
 		"2\t\t\t[3, 4]\t\n")
 	require.Equal(t, []string{"a", "", ""}, got.summary())
 	assert.Equal(t, `{"seed":1}`, string(got.records[0].Params))
-	assert.Equal(t, []Message{{"user", "b"}}, got.records[1].Messages)
+	assert.Equal(t, []generate.Message{{Role: "user", Content: "b"}}, got.records[1].Messages)
 	assert.Equal(t, []int{3, 4}, got.records[2].PromptTokenIDs)
 	assert.Equal(t, `{"column_1":"2"}`, string(got.records[2].Meta))
 }

@@ -1,10 +1,8 @@
 package verify
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/verbatim/verbatim/generate"
-	"github.com/verbatim/verbatim/internal/job"
 	"github.com/verbatim/verbatim/internal/job/result"
 	"github.com/verbatim/verbatim/internal/record"
 )
@@ -72,24 +69,13 @@ func requestFor(was *result.Result) (generate.Request, error) {
 	case was.Prompt != nil:
 		request.Prompt = *was.Prompt
 	case was.Messages != nil:
-		messages, err := readMessages(was.Messages)
-		request.Messages = job.Messages(messages)
+		messages, err := record.ParseMessages(was.Messages)
+		request.Messages = messages
 		return request, err
 	default:
 		request.PromptTokenIDs = was.PromptTokenIDs
 	}
 	return request, nil
-}
-
-// readMessages reads a result's messages as they were read from its record.
-func readMessages(given json.RawMessage) ([]record.Message, error) {
-	line := slices.Concat([]byte(`{"messages":`), given, []byte("}"))
-	reader, err := record.NewReader(bytes.NewReader(line), record.Options{Format: record.JSONL})
-	if err != nil {
-		return nil, err
-	}
-	rec, err := reader.Next()
-	return rec.Messages, cmp.Or(err, rec.Err)
 }
 
 // replay runs a request as far as the first token that is not its draft's.

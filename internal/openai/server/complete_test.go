@@ -112,6 +112,17 @@ func TestTheAPIsOwnMeanings(t *testing.T) {
 	s.reply(chat, hello+`,"max_tokens":1,"model":"any","user":"u","tools":[ ],"tool_choice":"auto","stop":null,"audio":null`)
 }
 
+func TestAChatWithLogprobsNeedsNoLimitInALongContext(t *testing.T) {
+	s := start(t, "tiny-llama", func(s *Server) { s.info.Context = 1 << 20 })
+	const ends = hello + `,"logit_bias":{"2":100},"logprobs":true,"top_logprobs":20`
+	for _, more := range []string{"", `,"n":8`, `,"prompt_logprobs":20`} {
+		assert.Equal(t, "stop", *s.reply(chat, ends+more).Choices[0].FinishReason)
+	}
+	for _, tooMany := range []string{`,"n":100`, `,"max_tokens":200000`} {
+		assert.Contains(t, s.failure(http.StatusBadRequest, chat, "{"+ends+tooMany+"}").Message, "a reply holds 4194304 at most")
+	}
+}
+
 func TestABadBodyNamesItsField(t *testing.T) {
 	s := start(t, "tiny-llama", func(s *Server) { s.Settings.MaxSeqLength = new(2000) })
 	for _, bad := range []struct{ path, fields, param string }{

@@ -15,8 +15,11 @@ import (
 	"github.com/verbatim/verbatim/sampling"
 )
 
-// defaultCompletionTokens is OpenAI's. A chat has no limit but the context.
-const defaultCompletionTokens = 16
+const (
+	defaultCompletionTokens = 16 // OpenAI's
+	// A chat that set no limit is refused rather than cut shorter than this.
+	leastChatTokens = 4096
+)
 
 // order is a body in the engine's terms.
 type order struct {
@@ -88,16 +91,30 @@ func (o *order) sampling() sampling.Options {
 }
 
 func (o *order) settings(context int) (generate.Settings, error) {
-	limit := defaultCompletionTokens
-	if o.chat {
-		limit = context
-	}
 	settings := generate.Settings{
-		MaxNewTokens: cmp.Or(o.MaxCompletionTokens, o.MaxTokens, &limit), MinTokens: o.MinTokens,
-		IgnoreEOS: o.IgnoreEOS, TerminationID: o.TerminationID, Stop: o.Stop, BadWords: o.BadWords,
+		MinTokens: o.MinTokens, IgnoreEOS: o.IgnoreEOS, TerminationID: o.TerminationID, Stop: o.Stop, BadWords: o.BadWords,
 		TemplateVars: o.ChatTemplateKwargs, Think: o.Think, MaxSeqLength: o.MaxSeqLength, Raw: new(!o.chat),
 	}
-	return settings, cmp.Or(checkPhrases("stop", o.Stop), checkPhrases("bad_words", o.BadWords), o.setLogprobs(&settings), o.setConstraint(&settings))
+	err := cmp.Or(checkPhrases("stop", o.Stop), checkPhrases("bad_words", o.BadWords), o.setLogprobs(&settings), o.setConstraint(&settings))
+	if err == nil {
+		settings.MaxNewTokens = cmp.Or(o.MaxCompletionTokens, o.MaxTokens, new(o.defaultMaxTokens(context, settings)))
+	}
+	return settings, err
+}
+
+// defaultMaxTokens gives a chat the rest of the context, or as much of it as a reply can hold the logprobs of.
+func (o *order) defaultMaxTokens(context int, settings generate.Settings) int {
+	switch {
+	case !o.chat:
+		return defaultCompletionTokens
+	case !*settings.Logprobs:
+		return context
+	}
+	positions := maxLogprobs / o.samples / (1 + min(max(*settings.TopLogprobs, 0), maxLogprobs))
+	if *settings.PromptLogprobs {
+		positions /= 2
+	}
+	return min(context, max(positions, leastChatTokens))
 }
 
 // checkPhrases bounds the work that one request adds to each step of all the others.
@@ -194,7 +211,7 @@ func (o *order) addPrompts(base generate.Request) error {
 	if o.Messages == nil {
 		return badField("messages", `is missing: give a list such as [{"role":"user","content":"Hi"}]`)
 	}
-	messages, err := record.DecodeMessages(o.Messages)
+	messages, err := record.ParseMessages(o.Messages)
 	if err != nil {
 		return o.rename(err)
 	}
@@ -202,7 +219,7 @@ func (o *order) addPrompts(base generate.Request) error {
 		if message.Role == "developer" { // OpenAI's newer name, which templates do not know
 			message.Role = "system"
 		}
-		base.Messages = append(base.Messages, generate.Message(message))
+		base.Messages = append(base.Messages, message)
 	}
 	o.prompts = []generate.Request{base}
 	return nil
