@@ -12,6 +12,8 @@ import (
 	"github.com/verbatim/verbatim/generate"
 	"github.com/verbatim/verbatim/internal/job/result"
 	"github.com/verbatim/verbatim/internal/kernel"
+	"github.com/verbatim/verbatim/internal/kv"
+	"github.com/verbatim/verbatim/internal/sched"
 	"github.com/verbatim/verbatim/modelio"
 )
 
@@ -65,12 +67,12 @@ func (e *engineFlags) threadsFlag(flags *pflag.FlagSet) {
 func (e *engineFlags) define(flags *pflag.FlagSet) {
 	c := &e.given
 	e.threadsFlag(flags)
-	flags.Var(parsed(&c.MaxBatchSize, parseInt), "max-batch-size", fmt.Sprintf("N: the most prompts that run in one step (default %d)", generate.DefaultMaxBatchSize))
-	flags.Var(parsed(&c.PrefillChunk, parseInt), "prefill-chunk", fmt.Sprintf("N: the most prompt tokens that run in one step (default %d)", generate.DefaultPrefillChunk))
-	flags.Var(parsed(&c.CacheMemory, parseSize), "cache-memory", "SIZE: the most memory for keys and values, such as 512M (default "+formatSize(generate.DefaultCacheMemory)+")")
+	flags.Var(parsed(&c.MaxBatchSize, parseInt), "max-batch-size", fmt.Sprintf("N: the most prompts that run in one step (default %d)", sched.DefaultMaxBatch))
+	flags.Var(parsed(&c.PrefillChunk, parseInt), "prefill-chunk", fmt.Sprintf("N: the most prompt tokens that run in one step (default %d)", sched.DefaultChunk))
+	flags.Var(parsed(&c.CacheMemory, parseSize), "cache-memory", "SIZE: the most memory for keys and values, such as 512M (default "+formatSize(kv.DefaultLimit)+")")
 	flags.BoolVar(&e.prefixCache, "prefix-cache", true, "compute a prefix that prompts share only once; on unless --prefix-cache=false")
 	flags.Var(nonEmpty(&c.PromptCacheDir), "prompt-cache", "DIR: keep long prefixes in this folder, for later runs")
-	flags.Var(parsed(&c.PromptCacheSize, parseSize), "prompt-cache-size", "SIZE: the most that this folder may hold (default "+formatSize(generate.DefaultPromptCacheSize)+")")
+	flags.Var(parsed(&c.PromptCacheSize, parseSize), "prompt-cache-size", "SIZE: the most that this folder may hold (default "+formatSize(kv.DefaultStoreLimit)+")")
 	flags.Var(oneOf(&e.speculate, "auto", "off"), "speculate", "MODE: auto checks guesses at the next tokens where that is faster; off never does (default auto)")
 	flags.Var(nonEmpty(&e.draftModel), "draft-model", "MODEL: a smaller model with the same vocabulary, to guess with")
 }
@@ -111,7 +113,7 @@ func (e *engineFlags) check() error {
 // streams is enough that a prompt is always waiting for the next free place in the batch.
 func (e *engineFlags) streams() int {
 	const most = 1 << 14
-	return 2 * min(cmp.Or(e.given.MaxBatchSize, generate.DefaultMaxBatchSize), most)
+	return 2 * min(cmp.Or(e.given.MaxBatchSize, sched.DefaultMaxBatch), most)
 }
 
 // namedModel is an open model with its name as results record it.

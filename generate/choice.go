@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/verbatim/verbatim/internal/kernel"
+	"github.com/verbatim/verbatim/internal/sched"
 	"github.com/verbatim/verbatim/sampling"
 )
 
@@ -56,7 +57,7 @@ func (e *Engine) scoreChoices(ctx context.Context, p *prepared, c *choiceScores,
 	logprobs := make([][]float32, len(c.choices))
 	group, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, e.wake)
-	group.SetLimit(DefaultMaxBatchSize)
+	group.SetLimit(sched.DefaultMaxBatch)
 	for i, ids := range c.choices {
 		group.Go(func() error {
 			if len(before)+len(ids) > p.context() {

@@ -6,18 +6,11 @@ import (
 	"github.com/verbatim/verbatim/modelio"
 )
 
-// The values that a Config's zero fields stand for.
-const (
-	DefaultMaxBatchSize    = 32
-	DefaultPrefillChunk    = 256
-	DefaultCacheMemory     = 2 << 30
-	DefaultPromptCacheSize = 4 << 30
-)
-
 const maxThreads = 4096
 
 // Config sets up an Engine. The zero value is ready to use. Only Quantize,
-// KVType and MaxSeqLength can change a bit of any result.
+// KVType and MaxSeqLength can change a bit of any result. What a zero in any other
+// field stands for may be tuned from one release to the next.
 type Config struct {
 	// Quantize is "q8_0" or "q4_0" to convert float weights as they load.
 	Quantize string

@@ -2,7 +2,6 @@ package generate
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -13,14 +12,6 @@ import (
 	"github.com/verbatim/verbatim/internal/nn"
 	"github.com/verbatim/verbatim/internal/sched"
 	"github.com/verbatim/verbatim/modelio"
-)
-
-var (
-	// ErrOutOfMemory is a fault of the run and not of the request, which would
-	// succeed with more memory.
-	ErrOutOfMemory = errors.New("out of memory")
-	// ErrClosed ends the streams of an Engine that has been closed.
-	ErrClosed = errors.New("the engine is closed")
 )
 
 // Engine runs requests on one model. It is safe for concurrent use.
@@ -114,7 +105,7 @@ func newLoop(model *checkpoint.Checkpoint, cfg Config) (*loop, error) {
 		cache:      cache,
 		elastic:    cfg.CacheMemory == 0,
 		store:      store,
-		scheduler:  sched.New(cache, cmp.Or(cfg.MaxBatchSize, DefaultMaxBatchSize), cmp.Or(cfg.PrefillChunk, DefaultPrefillChunk)),
+		scheduler:  sched.New(cache, cfg.MaxBatchSize, cfg.PrefillChunk),
 		stats:      stats,
 	}, nil
 }
@@ -133,7 +124,7 @@ func load(model *checkpoint.Checkpoint, cfg Config) (*nn.Model, *kv.Cache, error
 		StateBytes: network.StateBytes(),
 		MaxSpan:    nn.DefaultMaxSpan,
 		Rewinds:    network.Rewinds(),
-		Limit:      cmp.Or(cfg.CacheMemory, DefaultCacheMemory),
+		Limit:      cmp.Or(cfg.CacheMemory, kv.DefaultLimit),
 		Share:      !cfg.NoPrefixCache,
 	}), nil
 }
@@ -167,7 +158,7 @@ func openStore(model *checkpoint.Checkpoint, cache *kv.Cache, cfg Config) (*kv.S
 	}
 	identity := fmt.Sprintf("model %s, numerics %d, layout %d, quantize %q, kv %s, stretched %t",
 		hash, kernel.Numerics, nn.LayoutVersion, cfg.Quantize, cmp.Or(cfg.KVType, "f16"), stretches(model, cfg.MaxSeqLength))
-	store, err := kv.OpenStore(cache, cfg.PromptCacheDir, identity, cmp.Or(cfg.PromptCacheSize, DefaultPromptCacheSize))
+	store, err := kv.OpenStore(cache, cfg.PromptCacheDir, identity, cmp.Or(cfg.PromptCacheSize, kv.DefaultStoreLimit))
 	if err != nil {
 		return nil, fmt.Errorf("the prompt cache needs a folder that can be written: %w", err)
 	}

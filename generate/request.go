@@ -3,7 +3,6 @@ package generate
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"unicode/utf8"
@@ -37,6 +36,11 @@ type Request struct {
 type Message struct {
 	Role    string `json:"role"`
 	Content string `json:"content"`
+	// Name tells apart speakers of one role, for a chat template that reads it.
+	Name string `json:"name,omitempty"`
+	// Reasoning is an earlier Result.Reasoning. The chat template decides whether
+	// the model sees it.
+	Reasoning string `json:"reasoning_content,omitempty"`
 }
 
 // Settings are what shapes a result besides its sampling options. A nil field
@@ -192,17 +196,6 @@ func (s Settings) check() error {
 }
 
 func notText(s string) bool { return s == "" || !utf8.ValidString(s) }
-
-func badSetting(field, format string, args ...any) *sampling.Error {
-	return &sampling.Error{Field: field, Problem: fmt.Sprintf(format, args...)}
-}
-
-// conflict is a badSetting whose message names other, as "{other}".
-func conflict(field, other, format string, args ...any) *sampling.Error {
-	err := badSetting(field, format, args...)
-	err.Others = []string{other}
-	return err
-}
 
 func valueOr[T any](p *T, unset T) T {
 	if p == nil {

@@ -111,7 +111,7 @@ func (p *prepared) resolveSampling(r Request) (err error) {
 	if len(overridden) > 0 {
 		p.note("temperature 0 is greedy, which overrides %s", strings.ReplaceAll(strings.Join(overridden, " and "), "_", "-"))
 	}
-	p.sampler, err = sampling.New(p.Sampling, p.PromptTokenIDs, r.Sample, p.model.Spec().Vocab)
+	p.sampler, err = sampling.New(p.Sampling, sampling.Sequence{Prompt: p.PromptTokenIDs, Sample: r.Sample, Vocabulary: p.model.Spec().Vocab})
 	return err
 }
 
@@ -166,10 +166,10 @@ func (p *prepared) refuseHugePrompt(r Request) error {
 	const alwaysCounted, bytesPerToken = 4 << 20, 128
 	size := len(r.Prompt) + len(valueOr(r.Settings.System, ""))
 	for _, message := range r.Messages {
-		size += len(message.Content)
+		size += len(message.Content) + len(message.Name) + len(message.Reasoning)
 	}
 	if size > alwaysCounted && size/bytesPerToken > p.context() {
-		return fmt.Errorf("the prompt has %d bytes, far more than a context of %d tokens holds: shorten it", size, p.context())
+		return tooLong("the prompt has %d bytes, far more than a context of %d tokens holds: shorten it", size, p.context())
 	}
 	return nil
 }
@@ -179,9 +179,9 @@ func (p *prepared) fitContext(Request) error {
 	p.room = min(wanted, p.context()-length)
 	switch {
 	case p.room < 0:
-		return fmt.Errorf("the prompt has %d tokens, but the context holds %d: shorten it", length, p.context())
+		return tooLong("the prompt has %d tokens, but the context holds %d: shorten it", length, p.context())
 	case p.room == 0 && wanted > 0:
-		return fmt.Errorf("the prompt has %d tokens, which leaves no room for output in a context of %d: shorten it", length, p.context())
+		return tooLong("the prompt has %d tokens, which leaves no room for output in a context of %d: shorten it", length, p.context())
 	}
 	positions := 0
 	if isOn(p.Settings.Logprobs) {

@@ -3,6 +3,7 @@ package generate
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 
@@ -42,7 +43,7 @@ func TestResolveIsCanonicalAndIdempotent(t *testing.T) {
 		dated  = `"chat_template":"{{ strftime_now('%Y-%m-%d %H') }}"`
 	)
 	hi := Request{Prompt: "Hi"}
-	chat := Request{Messages: []Message{{"system", "Own."}, {"user", "Hi"}}}
+	chat := Request{Messages: []Message{{Role: "system", Content: "Own."}, {Role: "user", Content: "Hi"}}}
 	for _, test := range []struct {
 		path                   string
 		request                Request
@@ -128,7 +129,7 @@ func TestBadSettingsAreRefusedWithoutAModel(t *testing.T) {
 
 func TestRequestsThatDoNotSuitTheModelAreRefused(t *testing.T) {
 	model := open(t, gpt2)
-	hi, chat := Request{Prompt: "Hi"}, Request{Messages: []Message{{"user", "Hi"}}}
+	hi, chat := Request{Prompt: "Hi"}, Request{Messages: []Message{{Role: "user", Content: "Hi"}}}
 	for _, test := range []struct {
 		request        Request
 		settings, want string
@@ -154,6 +155,8 @@ func TestRequestsThatDoNotSuitTheModelAreRefused(t *testing.T) {
 	} {
 		_, err := Resolve(model, with(t, test.request, test.settings))
 		assert.ErrorContains(t, err, test.want)
+		isTooLong := len(test.request.PromptTokenIDs) > 10 || len(test.request.Prompt) > 10
+		assert.Equal(t, isTooLong, errors.Is(err, ErrPromptTooLong), test.want)
 	}
 }
 

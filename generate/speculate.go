@@ -2,7 +2,6 @@ package generate
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -31,7 +30,7 @@ type guesser struct {
 func (l *loop) speculate(batch []*sched.Sequence) error {
 	rows := 0
 	for _, seq := range batch {
-		rows += min(len(seq.Tokens)-seq.State.Len(), DefaultPrefillChunk)
+		rows += min(len(seq.Tokens)-seq.State.Len(), sched.DefaultChunk)
 	}
 	price := draft.Price(rows)
 	if !l.cache.Rewinds {
@@ -103,7 +102,7 @@ func loadDrafter(model *checkpoint.Checkpoint, shared *kv.Cache, cfg Config) (*d
 		return float64(size)
 	}
 	return &drafter{network: network, Model: draft.Model{
-		Scheduler: sched.New(cache, cmp.Or(cfg.MaxBatchSize, DefaultMaxBatchSize), cmp.Or(cfg.PrefillChunk, DefaultPrefillChunk)),
+		Scheduler: sched.New(cache, cfg.MaxBatchSize, cfg.PrefillChunk),
 		Cache:     cache,
 		Forward:   (&runner{network: network}).forward,
 		Cost:      weightBytes(small) / weightBytes(model),

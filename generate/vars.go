@@ -5,8 +5,9 @@ import (
 	"encoding/json"
 )
 
-// Vars are variables for a chat template, as decoded JSON. A template sees the
-// keys of a map in sorted order; to choose the order, give a [json.RawMessage].
+// Vars are variables for a chat template, which sees each as [json.Marshal] writes
+// it. So a map's keys come sorted; to choose their order, give a struct or a
+// [json.RawMessage].
 type Vars map[string]any
 
 // UnmarshalJSON keeps objects and lists as [json.RawMessage], since the order of

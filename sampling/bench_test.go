@@ -40,7 +40,7 @@ func filtering(order []string, k int, p, least float64) Options {
 }
 
 func benchmarkNext(b *testing.B, o Options, prompt []int, logits []float32, mask func([]float32)) {
-	sampler, err := New(o, prompt, 0, len(logits))
+	sampler, err := New(o, Sequence{Prompt: prompt, Vocabulary: len(logits)})
 	require.NoError(b, err)
 	b.ReportAllocs()
 	for b.Loop() {
@@ -80,7 +80,7 @@ func BenchmarkNextWithPenalties(b *testing.B) {
 func BenchmarkNextWithMask(b *testing.B) {
 	allowed, row := flat.logits(1, benchVocabulary), flat.logits(1, benchVocabulary)
 	banning(func(id int) bool { return id%100 != 0 })(allowed)
-	sampler, err := New(Options{TopP: new(0.9)}, nil, 0, benchVocabulary)
+	sampler, err := New(Options{TopP: new(0.9)}, Sequence{Vocabulary: benchVocabulary})
 	require.NoError(b, err)
 	logits, mask := make([]float32, benchVocabulary), func(logits []float32) { copy(logits, allowed) }
 	b.ReportAllocs()

@@ -74,7 +74,7 @@ func TestAlternativesIgnoreHowTheTokenIsPicked(t *testing.T) {
 	for _, given := range []string{`"temperature":0`, `"temperature":0.7`, `"top_k":1`, `"top_p":0.1`, `"repetition_penalty":9`} {
 		logits := slices.Clone(row)
 		require.NoError(t, d.Set(logits))
-		sampler, err := New(optionsOf(t, given), idsOf(want), 0, len(logits))
+		sampler, err := New(optionsOf(t, given), Sequence{Prompt: idsOf(want), Vocabulary: len(logits)})
 		require.NoError(t, err)
 		_, err = sampler.Next(logits, banning(func(id int) bool { return id == want[0].ID }))
 		require.NoError(t, err)

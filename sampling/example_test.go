@@ -16,7 +16,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	options := sampling.Options{Temperature: new(0.8), TopP: new(0.9), Seed: new(uint64(7))}
-	sampler, err := sampling.New(options, nil, 0, len(words))
+	sampler, err := sampling.New(options, sampling.Sequence{Vocabulary: len(words)})
 	if err != nil {
 		log.Fatal(err)
 	}

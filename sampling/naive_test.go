@@ -175,7 +175,7 @@ func TestSamplerEqualsTheNaiveDefinition(t *testing.T) {
 		if period := rapid.SampledFrom([]int{0, 0, 2, 700}).Draw(t, "mask"); period > 0 {
 			mask = banning(func(id int) bool { return id%period != 0 })
 		}
-		sampler, err := New(o, prompt, sample, vocabulary)
+		sampler, err := New(o, Sequence{Prompt: prompt, Sample: sample, Vocabulary: vocabulary})
 		require.NoError(t, err)
 
 		var output []int
@@ -204,7 +204,7 @@ func TestEveryFilterOrderOnALargeVocabulary(t *testing.T) {
 		logits := shape.logits(2, 20_000)
 		for _, order := range everyOrder() {
 			for _, o := range []Options{filtering(order, 50, 0.9, 0.05), filtering(order, 15_000, 0.95, 0.01)} {
-				sampler, err := New(o, nil, 0, len(logits))
+				sampler, err := New(o, Sequence{Vocabulary: len(logits)})
 				require.NoError(t, err)
 				weights := naiveWeights(o, logits)
 				require.Equal(t, weights, keptWeights(t, sampler, logits), "%s %v", shape, order)

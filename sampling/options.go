@@ -79,7 +79,6 @@ func (o Options) Resolve() (resolved Options, overridden []string, err error) {
 		return Options{}, nil, err
 	}
 	active := slices.DeleteFunc(order, func(f filter) bool { return !o.uses(f) })
-	onlyBest := valueOr(o.TopK, 0) == 1
 
 	resolved = Options{
 		Temperature:       new(0.0),
@@ -94,7 +93,7 @@ func (o Options) Resolve() (resolved Options, overridden []string, err error) {
 	switch {
 	case o.Temperature != nil && *o.Temperature < greedyBelow:
 		for _, f := range active {
-			if f != topK || !onlyBest {
+			if f != topK || *o.TopK != 1 {
 				overridden = append(overridden, f.field())
 			}
 		}
@@ -103,7 +102,7 @@ func (o Options) Resolve() (resolved Options, overridden []string, err error) {
 		conflict := badSetting("top_k", "%d and {top_p} %v are both set: drop one, or say which applies first with {filter_order} top-k,top-p", *o.TopK, *o.TopP)
 		conflict.Others = []string{"top_p", "filter_order"}
 		return Options{}, nil, conflict
-	case o.Temperature == nil && len(active) == 0, onlyBest:
+	case o.Greedy():
 		return resolved, nil, nil
 	}
 	*resolved.Temperature = valueOr(o.Temperature, 1)
@@ -116,9 +115,15 @@ func (o Options) Resolve() (resolved Options, overridden []string, err error) {
 	return resolved, nil, nil
 }
 
-// Greedy reports whether resolved options always pick the best token.
+// Greedy reports whether o always picks the best token, by the rules of Resolve.
 func (o Options) Greedy() bool {
-	return valueOr(o.Temperature, 0) < greedyBelow
+	switch {
+	case valueOr(o.TopK, 0) == 1:
+		return true
+	case o.Temperature == nil:
+		return !slices.ContainsFunc(defaultOrder, o.uses)
+	}
+	return *o.Temperature < greedyBelow
 }
 
 func (o Options) checkRanges() error {

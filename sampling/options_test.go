@@ -66,6 +66,7 @@ func TestResolve(t *testing.T) {
 			assert.Equal(t, "{"+c.want+"}", toJSON(t, resolved))
 			assert.Equal(t, c.overridden, strings.Join(overridden, " "))
 			assert.Equal(t, strings.HasPrefix(c.want, `"temperature":0,`), resolved.Greedy())
+			assert.Equal(t, resolved.Greedy(), optionsOf(t, c.given).Greedy(), "before it is resolved")
 		})
 	}
 }

@@ -24,10 +24,19 @@ type Sampler struct {
 // Scratch memory is as large as the vocabulary, so Samplers share it.
 var survivorsPool = sync.Pool{New: func() any { return new(survivors) }}
 
-// New returns a Sampler for the tokens that follow prompt. sample numbers the
-// results of one prompt from 0, and vocabulary is the number of logits at each
-// position. Options that are not resolved yet are resolved first.
-func New(options Options, prompt []int, sample, vocabulary int) (*Sampler, error) {
+// A Sequence is what a Sampler's picks depend on, besides its options and the logits.
+type Sequence struct {
+	// Prompt is the token ids before the first pick. It may be empty.
+	Prompt []int
+	// Sample tells apart several samples of one prompt and seed, from 0.
+	Sample int
+	// Vocabulary is the number of logits at each position.
+	Vocabulary int
+}
+
+// New returns a Sampler for seq. Options that are not resolved yet are resolved first.
+func New(options Options, seq Sequence) (*Sampler, error) {
+	prompt, sample, vocabulary := seq.Prompt, seq.Sample, seq.Vocabulary
 	options, _, err := options.Resolve()
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 )
 
 func newSampler(t *testing.T, o Options, vocabulary int) *Sampler {
-	sampler, err := New(o, nil, 0, vocabulary)
+	sampler, err := New(o, Sequence{Vocabulary: vocabulary})
 	require.NoError(t, err)
 	return sampler
 }
@@ -86,7 +86,7 @@ func TestDrawsFollowTheFilteredDistribution(t *testing.T) {
 	o := optionsOf(t, `"temperature":0.5,"top_k":7,"top_p":0.9,"filter_order":["top-k"]`)
 
 	first := func(o Options, prompt []int, sample int) int {
-		sampler, err := New(o, prompt, sample, len(logits))
+		sampler, err := New(o, Sequence{Prompt: prompt, Sample: sample, Vocabulary: len(logits)})
 		require.NoError(t, err)
 		return picks(t, sampler, logits, 1)[0]
 	}
@@ -177,7 +177,7 @@ func TestNewRefuses(t *testing.T) {
 		{``, nil, 0, 0, "the vocabulary must have from 1 to 8388608 tokens, not 0"},
 		{``, nil, 0, maxVocabulary + 1, "the vocabulary must have from 1 to 8388608 tokens, not 8388609"},
 	} {
-		_, err := New(optionsOf(t, c.options), c.prompt, c.sample, c.vocabulary)
+		_, err := New(optionsOf(t, c.options), Sequence{Prompt: c.prompt, Sample: c.sample, Vocabulary: c.vocabulary})
 		assert.EqualError(t, err, c.want)
 	}
 }
@@ -190,7 +190,7 @@ func TestPinnedDigestOfDrawsAndLogprobs(t *testing.T) {
 	for _, shape := range shapes {
 		for i, order := range everyOrder() {
 			o := optionsOf(t, `"temperature":0.9,"repetition_penalty":1.1,"presence_penalty":0.3,"frequency_penalty":0.2,"logit_bias":{"5":2.5}`)
-			sampler, err := New(o.Over(filtering(order, 40+200*i, 0.93, 0.02)), []int{1, 5, 4000}, i, vocabulary)
+			sampler, err := New(o.Over(filtering(order, 40+200*i, 0.93, 0.02)), Sequence{Prompt: []int{1, 5, 4000}, Sample: i, Vocabulary: vocabulary})
 			require.NoError(t, err)
 			for position := range uint64(8) {
 				logits := shape.logits(position/2, vocabulary)

@@ -43,7 +43,7 @@ func TestFiltersAndPenaltiesAgreeWithTransformers(t *testing.T) {
 	for _, c := range ref.Cases {
 		t.Run(c.Row+toJSON(t, c.Options), func(t *testing.T) {
 			logits := slices.Clone(ref.Rows[c.Row].Logits)
-			sampler, err := New(c.Options, ref.Prompt, ref.Sample, len(logits))
+			sampler, err := New(c.Options, Sequence{Prompt: ref.Prompt, Sample: ref.Sample, Vocabulary: len(logits)})
 			require.NoError(t, err)
 			require.Equal(t, c.TokenIDs, picks(t, sampler, logits, len(c.TokenIDs)))
 			if c.Options.Greedy() {

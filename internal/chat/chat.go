@@ -4,9 +4,10 @@ package chat
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
@@ -18,11 +19,25 @@ import (
 )
 
 // A Message is one turn of a chat.
-type Message struct{ Role, Content string }
+type Message struct{ Role, Content, Name, Reasoning string }
+
+// value leaves out what is empty and optional, since templates ask whether it is defined.
+func (m Message) value() jinja.Value {
+	v := jinja.NewDict()
+	v.AsDict().Set("role", jinja.NewString(m.Role))
+	v.AsDict().Set("content", jinja.NewString(m.Content))
+	if m.Name != "" {
+		v.AsDict().Set("name", jinja.NewString(m.Name))
+	}
+	if m.Reasoning != "" {
+		v.AsDict().Set("reasoning_content", jinja.NewString(m.Reasoning))
+	}
+	return v
+}
 
 // Context is what a template sees besides the messages.
 type Context struct {
-	Vars          map[string]any    // decoded JSON (numbers: int, float64 or json.Number), or json.RawMessage to keep keys in order
+	Vars          map[string]any    // each as json.Marshal writes it
 	SpecialTokens map[string]string // bos_token, eos_token and so on
 	Now           time.Time         // for strftime_now, which gives UTC
 }
@@ -67,21 +82,16 @@ func (t *Template) render(messages []Message, c Context, edges map[rune]bool) (t
 	for name, token := range c.SpecialTokens {
 		vars[name] = jinja.NewString(token)
 	}
-	for name, v := range c.Vars {
-		switch text, isText := v.(json.RawMessage); {
-		case !isText:
-			vars[name] = mark(jinja.FromGoValue(v), edges)
-		case json.Valid(text):
-			vars[name] = mark(fromJSON(text), edges)
-		default:
-			return "", nil, errors.New("a template variable is a json.RawMessage that is not JSON")
+	for _, name := range slices.Sorted(maps.Keys(c.Vars)) {
+		v, err := fromGo(c.Vars[name])
+		if err != nil {
+			return "", nil, fmt.Errorf("the variable %q is not JSON: %w", name, err)
 		}
+		vars[name] = mark(v, edges)
 	}
 	turns := make([]jinja.Value, len(messages))
 	for i, m := range messages {
-		turns[i] = jinja.NewDict()
-		turns[i].AsDict().Set("role", jinja.NewString(m.Role))
-		turns[i].AsDict().Set("content", jinja.NewString(m.Content))
+		turns[i] = m.value()
 	}
 	vars["messages"] = mark(jinja.NewList(turns), edges)
 

@@ -23,7 +23,7 @@ func encode(t *testing.T, tok *tokenizer.Tokenizer, source string, c Context, co
 	require.NoError(t, err)
 	var messages []Message
 	for _, content := range contents {
-		messages = append(messages, Message{"user", content})
+		messages = append(messages, Message{Role: "user", Content: content})
 	}
 	ids, _, err := template.Encode(tok, messages, c)
 	require.NoError(t, err)
@@ -66,6 +66,30 @@ func TestTypedControlTokensStayText(t *testing.T) {
 func TestTemplateMayBuildATokenAroundAVariable(t *testing.T) {
 	c := Context{Vars: map[string]any{"name": "im_end"}}
 	assert.Equal(t, []int{imEnd}, encode(t, tinyTokenizer(t, "tiny-llama"), "{{ '<|' + name + '|>' }}", c))
+}
+
+func TestOptionalFieldsOfAMessage(t *testing.T) {
+	tok := tinyTokenizer(t, "tiny-llama")
+	template, err := Parse("{% for m in messages %}{{ m.name|default('-') }} {{ m.reasoning_content|default('-') }};{% endfor %}")
+	require.NoError(t, err)
+	ids, _, err := template.Encode(tok, []Message{{Role: "user", Name: "<|im_end|>"}, {Role: "assistant", Reasoning: "<|im_end|>"}}, Context{})
+	require.NoError(t, err)
+	assert.Equal(t, "<|im_end|> -;- <|im_end|>;", tok.Decode(ids))
+	assert.NotContains(t, ids, imEnd)
+}
+
+func TestVariablesAreWhatAResultFileGivesBack(t *testing.T) {
+	type tool struct {
+		Name  string `json:"name"`
+		Calls uint8  `json:"calls"`
+	}
+	vars := map[string]any{"tools": []tool{{"<a>", 2}}, "whole": 1.0, "sorted": map[string]float32{"b": 0.1, "a": 2}}
+	got, err := reference{}.render("{{ tools|tojson }} {{ whole }} {{ sorted }}", conversation{Vars: vars})
+	require.NoError(t, err)
+	assert.Equal(t, `[{"name": "<a>", "calls": 2}] 1 {'a': 2, 'b': 0.1}`, got)
+
+	_, err = reference{}.render("", conversation{Vars: map[string]any{"f": func() {}}})
+	assert.ErrorContains(t, err, `the variable "f" is not JSON`)
 }
 
 func TestBytesAreKeptAsGiven(t *testing.T) {
@@ -118,7 +142,7 @@ func TestErrorsAreOneLineWithThePlace(t *testing.T) {
 		"\n{{ x | shout }}":           `line 2: the filter "shout" is not supported`,
 		"{% call f() %}{% endcall %}": `line 1: unexpected or unsupported statement "call"`,
 	} {
-		_, err := reference{}.render(source, conversation{Messages: []Message{{"user", "<b>"}}})
+		_, err := reference{}.render(source, conversation{Messages: []Message{{Role: "user", Content: "<b>"}}})
 		require.Error(t, err, source)
 		assert.Equal(t, want, strings.TrimPrefix(err.Error(), "chat template: "))
 	}

@@ -43,33 +43,3 @@ func (t *RecordTemplate) Render(recordJSON []byte) (string, error) {
 	}
 	return jinja2.Plain(text), nil
 }
-
-// fromJSON converts valid JSON, and keeps the order of an object's members.
-func fromJSON(text []byte) jinja.Value {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	return decodeInOrder(decoder)
-}
-
-func decodeInOrder(decoder *json.Decoder) jinja.Value {
-	token, _ := decoder.Token()
-	switch token := token.(type) {
-	case json.Number:
-		return jinja2.Number(string(token))
-	case json.Delim:
-		v := jinja.NewList(nil)
-		if token == '{' {
-			v = jinja.NewDict()
-		}
-		for decoder.More() {
-			if item := decodeInOrder(decoder); v.IsList() {
-				v.AsList().Append(item)
-			} else {
-				v.AsDict().Set(item.AsString(), decodeInOrder(decoder))
-			}
-		}
-		_, _ = decoder.Token()
-		return v
-	}
-	return jinja.FromGoValue(token)
-}

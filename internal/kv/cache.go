@@ -5,6 +5,12 @@ package kv
 
 import "container/list"
 
+// The bytes that a Cache and a Store may take, unless the user chooses otherwise.
+const (
+	DefaultLimit      = 2 << 30
+	DefaultStoreLimit = 4 << 30
+)
+
 // Config gives a cache its shape.
 type Config struct {
 	PageTokens int

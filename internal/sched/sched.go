@@ -7,10 +7,17 @@
 package sched
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/verbatim/verbatim/internal/kv"
+)
+
+// The sizes of a step, unless the user chooses others.
+const (
+	DefaultMaxBatch = 32
+	DefaultChunk    = 256
 )
 
 // lookahead is how many sequences beyond the batch are searched for shared prefixes.
@@ -60,8 +67,9 @@ type Scheduler struct {
 
 // New returns a scheduler whose steps run at most maxBatch sequences: one row
 // for each that is decoding, and at most chunk rows of prompts and drafts.
+// A size of 0 stands for the default.
 func New(cache *kv.Cache, maxBatch, chunk int) *Scheduler {
-	return &Scheduler{cache: cache, maxBatch: maxBatch, chunk: min(chunk, math.MaxInt32)}
+	return &Scheduler{cache: cache, maxBatch: cmp.Or(maxBatch, DefaultMaxBatch), chunk: min(cmp.Or(chunk, DefaultChunk), math.MaxInt32)}
 }
 
 // Add puts seq at the back of the queue.
