@@ -1,0 +1,22 @@
+package mem
+
+import (
+	"math"
+	"testing"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/stretchr/testify/assert"
+)
+
+func TestTheLesserLimitHolds(t *testing.T) {
+	none := func() (uint64, error) { return 0, memlimit.ErrNoLimit }
+	assert.Equal(t, Limit{8, "machine"}, least(memlimit.Limit(8), none))
+	assert.Equal(t, Limit{8, "machine"}, least(memlimit.Limit(8), memlimit.Limit(math.MaxUint64)))
+	assert.Equal(t, Limit{2, "container"}, least(memlimit.Limit(8), memlimit.Limit(2)))
+	assert.Equal(t, Limit{2, "container"}, least(none, memlimit.Limit(2)))
+	assert.Equal(t, Limit{math.MaxInt64, "machine"}, least(none, none))
+}
+
+func TestThisMachineSaysHowMuchMemoryItHas(t *testing.T) {
+	assert.Less(t, ProcessLimit().Bytes, int64(1)<<50)
+}
