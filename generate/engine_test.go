@@ -14,6 +14,7 @@ import (
 
 	"github.com/verbatim/verbatim/internal/checkpoint"
 	"github.com/verbatim/verbatim/internal/kv"
+	"github.com/verbatim/verbatim/internal/mem"
 )
 
 func awaitStats(t *testing.T, e *Engine, reached func(Stats) bool) {
@@ -113,7 +114,7 @@ func TestASequenceThatOutgrowsTheCacheIsOutOfMemory(t *testing.T) {
 
 // startWithCache starts a default engine whose cache adjust has changed.
 func startWithCache(t *testing.T, adjust func(*kv.Cache)) *Engine {
-	l, err := newLoop((*checkpoint.Checkpoint)(open(t, gpt2)), Config{})
+	l, err := newLoop((*checkpoint.Checkpoint)(open(t, gpt2)), Config{}, mem.ProcessLimit())
 	require.NoError(t, err)
 	adjust(l.cache)
 	go l.run()

@@ -16,7 +16,8 @@ type loop struct {
 	engine *Engine
 	runner
 	cache      *kv.Cache
-	elastic    bool      // the cache's limit gives way to a sequence that needs more by itself
+	ceiling    int64     // how far the cache's limit gives way to a sequence that needs more by itself
+	shortage   string    // why it gives no further
 	store      *kv.Store // nil without a folder
 	scheduler  *sched.Scheduler
 	speculates bool
@@ -74,22 +75,17 @@ func (l *loop) receive() (open bool) {
 // review fails the sequences that cannot go on, and parks those that have to wait.
 func (l *loop) review(open bool) {
 	for _, seq := range l.live {
-		if l.elastic {
-			// A draft may need a backup of the state.
-			l.cache.Limit = max(l.cache.Limit, l.cache.Need(len(seq.Tokens)+len(seq.Draft))+int64(l.cache.StateBytes))
-		}
+		// A draft may need a backup of the state.
+		wanted := l.cache.Need(len(seq.Tokens)+len(seq.Draft)) + int64(l.cache.StateBytes)
+		l.cache.Limit = max(l.cache.Limit, min(wanted, l.ceiling))
 		switch need := l.cache.Need(len(seq.Tokens)); {
 		case !open:
 			seq.fail(ErrClosed)
 		case seq.ctx.Err() != nil:
 			seq.fail(seq.ctx.Err())
 		case need > l.cache.Limit:
-			limit := "its limit"
-			if l.drafter != nil {
-				limit = "the draft model leaves"
-			}
-			seq.fail(fmt.Errorf("%w: a sequence of %d tokens needs %d bytes of cache, which is more than %s: raise the cache memory",
-				ErrOutOfMemory, len(seq.Tokens), need, limit))
+			seq.fail(fmt.Errorf("%w: a sequence of %d tokens needs %d bytes of cache, which is more than %s",
+				ErrOutOfMemory, len(seq.Tokens), need, l.shortage))
 		default:
 			seq.Parked = seq.awaitsScores() || len(seq.out) >= backlog
 		}

@@ -97,15 +97,11 @@ func loadDrafter(model *checkpoint.Checkpoint, shared *kv.Cache, cfg Config) (*d
 	cache.Limit = int64(float64(shared.Limit) * own / (own + other))
 	shared.Limit -= cache.Limit
 
-	weightBytes := func(c *checkpoint.Checkpoint) float64 {
-		size, _, _ := nn.Memory(c.Spec(), c.Weights(), nn.Config{Quantize: cfg.Quantize})
-		return float64(size)
-	}
 	return &drafter{network: network, Model: draft.Model{
 		Scheduler: sched.New(cache, cfg.MaxBatchSize, cfg.PrefillChunk),
 		Cache:     cache,
 		Forward:   (&runner{network: network}).forward,
-		Cost:      weightBytes(small) / weightBytes(model),
+		Cost:      float64(weightBytes(small, cfg.Quantize)) / float64(weightBytes(model, cfg.Quantize)),
 
 		Vocabulary: min(small.Spec().Vocab, model.Spec().Vocab),
 		Context:    max(small.Spec().Context, min(small.Spec().LongContext, cfg.MaxSeqLength)),

@@ -186,9 +186,9 @@ func TestTextStream(t *testing.T) {
 
 func TestSentencePiecesSpaceIsDroppedOnlyAtTheStartOfAllText(t *testing.T) {
 	const bos, word = 1, 3
-	tok, err := tokenizer.New(tokenizer.Vocabulary{
+	tok, err := tokenizer.FromGGUF(tokenizer.GGUFVocabulary{
 		Model: "llama", Tokens: []string{"<unk>", "<s>", "</s>", "▁a", "▁", "a"},
-		Types: []int{2, 3, 3, 1, 1, 1}, Scores: make([]float32, 6), BOS: bos, EOS: 2,
+		Types: []int{2, 3, 3, 1, 1, 1}, Scores: make([]float32, 6), BOS: new(bos), EOS: new(2),
 	})
 	require.NoError(t, err)
 	model := start(t, gpt2, Config{}).model

@@ -1,0 +1,70 @@
+package generate
+
+import (
+	"fmt"
+
+	"github.com/verbatim/verbatim/internal/checkpoint"
+	"github.com/verbatim/verbatim/internal/kv"
+	"github.com/verbatim/verbatim/internal/mem"
+	"github.com/verbatim/verbatim/internal/nn"
+)
+
+// workingMemory is about the least that the program, a tokenizer and a step's rows take.
+const workingMemory = 64 << 20
+
+// cacheBudget is the memory for sequences, in the model's cache and the draft model's together.
+type cacheBudget struct {
+	limit   int64
+	reserve int64  // what a single sequence may take beyond limit
+	setBy   string // "machine" or "container", or "" if the user set it
+}
+
+// planMemory refuses weights that do not fit. The system would accept them, as they
+// are only mapped, and then read them from disk for each token or kill the process.
+func planMemory(model *checkpoint.Checkpoint, cfg Config, memory mem.Limit) (cacheBudget, error) {
+	need := func(quantize string) int64 {
+		bytes := workingMemory + weightBytes(model, quantize)
+		if cfg.DraftModel != nil {
+			bytes += weightBytes((*checkpoint.Checkpoint)(cfg.DraftModel), quantize)
+		}
+		return bytes
+	}
+	needed := need(cfg.Quantize)
+	switch spare := memory.Bytes - needed; {
+	case spare >= 0 && cfg.CacheMemory > 0:
+		return cacheBudget{limit: cfg.CacheMemory}, nil
+	case spare >= 0:
+		limit := min(kv.DefaultLimit, spare/2)
+		return cacheBudget{limit: limit, reserve: spare - limit, setBy: memory.Of}, nil
+	}
+	subject, fix := "the model needs", "use a smaller or more quantized model"
+	if cfg.DraftModel != nil {
+		subject, fix = "the model and the draft model need", "leave out the draft model"
+	}
+	for _, quantize := range []string{"q8_0", "q4_0"} {
+		if less := need(quantize); less <= memory.Bytes {
+			fix = fmt.Sprintf("set quantize to %s, which needs %d MiB", quantize, wholeMiB(less))
+			break
+		}
+	}
+	return cacheBudget{}, fmt.Errorf("%w: %s %d MiB, but this %s has %d MiB: %s, or use a %[4]s with more memory",
+		ErrOutOfMemory, subject, wholeMiB(needed), memory.Of, memory.Bytes>>20, fix)
+}
+
+// shortage ends the sentence "a sequence needs more than".
+func (b cacheBudget) shortage(hasDraftModel bool) string {
+	switch {
+	case b.setBy != "":
+		return fmt.Sprintf("the weights leave of this %s's memory: shorten it, or use a %[1]s with more memory", b.setBy)
+	case hasDraftModel:
+		return "the draft model leaves: raise the cache memory"
+	}
+	return "its limit: raise the cache memory"
+}
+
+func weightBytes(model *checkpoint.Checkpoint, quantize string) int64 {
+	bytes, _, _ := nn.Memory(model.Spec(), model.Weights(), nn.Config{Quantize: quantize})
+	return bytes
+}
+
+func wholeMiB(bytes int64) int64 { return (bytes + 1<<20 - 1) >> 20 }
