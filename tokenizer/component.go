@@ -59,7 +59,7 @@ func (c *component) prependScheme() string {
 	return cmp.Or(c.PrependScheme, "always")
 }
 
-func orDefault(setting *bool, fallback bool) bool {
+func orDefault[T any](setting *T, fallback T) T {
 	if setting == nil {
 		return fallback
 	}

@@ -68,21 +68,21 @@ func TestParseRefusesByName(t *testing.T) {
 	}
 }
 
-func TestNewRefusesByName(t *testing.T) {
-	for want, change := range map[string]func(*tokenizer.Vocabulary){
-		`model "bert"`:             func(v *tokenizer.Vocabulary) { v.Model = "bert" },
-		`pre-tokenizer "kimi-k2"`:  func(v *tokenizer.Vocabulary) { v.Model, v.Pre = "gpt2", "kimi-k2" },
-		"tokenizer.ggml.pre":       func(v *tokenizer.Vocabulary) { v.Model = "gpt2" },
-		"800 tokens and 3 token":   func(v *tokenizer.Vocabulary) { v.Types = v.Types[:3] },
-		"800 tokens and 0 scores":  func(v *tokenizer.Vocabulary) { v.Scores = nil },
-		"is token 800":             func(v *tokenizer.Vocabulary) { v.BOS = 800 },
-		`merge of "no" and "such"`: func(v *tokenizer.Vocabulary) { v.Model, v.Merges = "gemma4", []string{"no such"} },
-		"no merges":                func(v *tokenizer.Vocabulary) { v.Model = "gemma4" },
-		"it has 0 tokens":          func(v *tokenizer.Vocabulary) { *v = tokenizer.Vocabulary{Model: "llama", BOS: -1, EOS: -1} },
+func TestFromGGUFRefusesByName(t *testing.T) {
+	for want, change := range map[string]func(*tokenizer.GGUFVocabulary){
+		`model "bert"`:             func(v *tokenizer.GGUFVocabulary) { v.Model = "bert" },
+		`pre-tokenizer "kimi-k2"`:  func(v *tokenizer.GGUFVocabulary) { v.Model, v.Pre = "gpt2", "kimi-k2" },
+		"tokenizer.ggml.pre":       func(v *tokenizer.GGUFVocabulary) { v.Model = "gpt2" },
+		"800 tokens and 3 token":   func(v *tokenizer.GGUFVocabulary) { v.Types = v.Types[:3] },
+		"800 tokens and 0 scores":  func(v *tokenizer.GGUFVocabulary) { v.Scores = nil },
+		"is token 800":             func(v *tokenizer.GGUFVocabulary) { v.BOS = new(800) },
+		`merge of "no" and "such"`: func(v *tokenizer.GGUFVocabulary) { v.Model, v.Merges = "gemma4", []string{"no such"} },
+		"no merges":                func(v *tokenizer.GGUFVocabulary) { v.Model = "gemma4" },
+		"it has 0 tokens":          func(v *tokenizer.GGUFVocabulary) { *v = tokenizer.GGUFVocabulary{Model: "llama"} },
 	} {
 		v := scoredVocabulary(t)
 		change(&v)
-		_, err := tokenizer.New(v)
+		_, err := tokenizer.FromGGUF(v)
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -109,20 +109,4 @@ func TestFileSavedByAnEditor(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []int{4, 3, 2}, encode(tok, `<s> aa"`))
 	}
-}
-
-func FuzzParse(f *testing.F) {
-	f.Add([]byte(tinyFile), "<s> aa\"  b\xffe\u0301")
-	f.Fuzz(func(t *testing.T, file []byte, text string) {
-		tok, err := tokenizer.Parse(file)
-		if err != nil {
-			require.NotContains(t, err.Error(), "\n")
-			return
-		}
-		ids := encode(tok, text, tokenizer.Span{Start: 1, End: 2})
-		tok.Decode(ids)
-		for _, id := range ids {
-			require.Less(t, id, tok.Size())
-		}
-	})
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// A Vocabulary holds the tokenizer.ggml values of a GGUF file.
-type Vocabulary struct {
+// A GGUFVocabulary holds the tokenizer.ggml values of a GGUF file.
+type GGUFVocabulary struct {
 	Model  string // "gpt2", "llama" or "gemma4"
 	Pre    string // for "gpt2", the name of the rules that split text, such as "qwen2"
 	Tokens []string
@@ -16,7 +16,7 @@ type Vocabulary struct {
 	Scores []float32 // by id, for "llama"
 	Merges []string  // "left right", for the other models
 
-	BOS, EOS, Unknown              int   // ids, or -1 for none
+	BOS, EOS, Unknown              *int  // ids; nil is none
 	AddBOS, AddEOS, AddSpacePrefix *bool // nil takes llama.cpp's default
 }
 
@@ -30,9 +30,9 @@ const (
 
 const spaceMark = "▁"
 
-// New makes the tokenizer of a GGUF file. A model or a Pre that this package does not implement
-// is an error that names it.
-func New(v Vocabulary) (*Tokenizer, error) {
+// FromGGUF makes the tokenizer of a GGUF file. A Model or a Pre that this package does not
+// implement is an error that names it.
+func FromGGUF(v GGUFVocabulary) (*Tokenizer, error) {
 	t := newTokenizer(slices.Clone(v.Tokens))
 	for _, step := range []func(*Tokenizer) error{v.addRules, v.addTokens, v.addMerges} {
 		if err := step(t); err != nil {
@@ -42,7 +42,12 @@ func New(v Vocabulary) (*Tokenizer, error) {
 	return t, nil
 }
 
-func (v *Vocabulary) addRules(t *Tokenizer) error {
+func (v *GGUFVocabulary) addRules(t *Tokenizer) error {
+	for _, id := range []*int{v.BOS, v.EOS, v.Unknown} {
+		if id != nil && !t.has(*id) {
+			return fmt.Errorf("BOS, EOS or the unknown token is token %d, but there are %d tokens", *id, len(v.Tokens))
+		}
+	}
 	addBOS := true
 	switch v.Model {
 	case "gpt2":
@@ -63,25 +68,22 @@ func (v *Vocabulary) addRules(t *Tokenizer) error {
 			t.normalizers = append(t.normalizers, prepend(spaceMark))
 		}
 		t.normalizers = append(t.normalizers, replaceAll(" ", spaceMark))
-		if t.has(v.Unknown) {
-			t.model.unknown, t.model.fuseUnknown = int32(v.Unknown), true
+		if v.Unknown != nil {
+			t.model.unknown, t.model.fuseUnknown = int32(*v.Unknown), true
 		}
 	default:
 		return fmt.Errorf("the model %.80q is not supported, only gpt2, llama and gemma4", v.Model)
 	}
-	if max(v.BOS, v.EOS) >= len(v.Tokens) {
-		return fmt.Errorf("BOS or EOS is token %d, but there are %d tokens", max(v.BOS, v.EOS), len(v.Tokens))
+	if orDefault(v.AddBOS, addBOS) && v.BOS != nil {
+		t.prefix = []int{*v.BOS}
 	}
-	if orDefault(v.AddBOS, addBOS) && t.has(v.BOS) {
-		t.prefix = []int{v.BOS}
-	}
-	if orDefault(v.AddEOS, false) && t.has(v.EOS) {
-		t.suffix = []int{v.EOS}
+	if orDefault(v.AddEOS, false) && v.EOS != nil {
+		t.suffix = []int{*v.EOS}
 	}
 	return nil
 }
 
-func (v *Vocabulary) addTokens(t *Tokenizer) error {
+func (v *GGUFVocabulary) addTokens(t *Tokenizer) error {
 	if len(v.Tokens) == 0 || len(v.Types) != 0 && len(v.Types) != len(v.Tokens) {
 		return fmt.Errorf("it has %d tokens and %d token types", len(v.Tokens), len(v.Types))
 	}
@@ -92,7 +94,7 @@ func (v *Vocabulary) addTokens(t *Tokenizer) error {
 		if len(v.Types) > 0 {
 			tokenType = v.Types[id]
 		}
-		special := tokenType == controlType || tokenType == unknownType || id == v.BOS || id == v.EOS
+		special := tokenType == controlType || tokenType == unknownType || id == orDefault(v.BOS, none) || id == orDefault(v.EOS, none)
 		if tokenType == unusedType && !special {
 			continue
 		}
@@ -108,7 +110,7 @@ func (v *Vocabulary) addTokens(t *Tokenizer) error {
 	return nil
 }
 
-func (v *Vocabulary) addMerges(t *Tokenizer) error {
+func (v *GGUFVocabulary) addMerges(t *Tokenizer) error {
 	if v.Model == "llama" {
 		if len(v.Scores) != len(v.Tokens) {
 			return fmt.Errorf("it has %d tokens and %d scores", len(v.Tokens), len(v.Scores))

@@ -64,7 +64,7 @@ func TestRealTokenizersEqualHuggingFace(t *testing.T) {
 	}
 	for name, pre := range map[string]string{gpt2: "gpt-2", smolLM2: "smollm"} {
 		t.Run(name+" as GGUF", func(t *testing.T) {
-			tok, err := tokenizer.New(vocabularyOf(t, realFile(t, name), pre))
+			tok, err := tokenizer.FromGGUF(vocabularyOf(t, realFile(t, name), pre))
 			require.NoError(t, err)
 			checkCorpus(t, tok, want[name])
 		})
@@ -86,14 +86,13 @@ func TestSmolLM2(t *testing.T) {
 	assert.Equal(t, 1, dropped)
 }
 
-func llamaCppVocabulary(t testing.TB, name string) (v tokenizer.Vocabulary, path string) {
+func llamaCppVocabulary(t testing.TB, name string) (v tokenizer.GGUFVocabulary, path string) {
 	t.Helper()
 	path = filepath.Join(outsideFolder(t, "VERBATIM_TEST_LLAMA_CPP"), "models", "ggml-vocab-"+name+".gguf")
 	file, err := weights.OpenGGUF(path)
 	require.NoError(t, err)
 	t.Cleanup(func() { file.Close() })
 	meta := file.Metadata()
-	v = tokenizer.Vocabulary{BOS: -1, EOS: -1, Unknown: -1}
 	v.Model, _ = meta.String("tokenizer.ggml.model")
 	v.Pre, _ = meta.String("tokenizer.ggml.pre")
 	v.Tokens, _ = meta.Strings("tokenizer.ggml.tokens")
@@ -107,7 +106,7 @@ func TestLlamaCppVocabularyFiles(t *testing.T) {
 	for _, name := range []string{"gpt-2", "llama-bpe", "llama-spm", "phi-3", "qwen2", "qwen35", "gemma-4", "refact", "starcoder"} {
 		t.Run(name, func(t *testing.T) {
 			v, path := llamaCppVocabulary(t, name)
-			tok, err := tokenizer.New(v)
+			tok, err := tokenizer.FromGGUF(v)
 			require.NoError(t, err)
 			input, err := os.ReadFile(path + ".inp")
 			require.NoError(t, err)
@@ -145,12 +144,12 @@ func BenchmarkParse(b *testing.B) {
 	}
 }
 
-func BenchmarkNew(b *testing.B) {
+func BenchmarkFromGGUF(b *testing.B) {
 	for _, name := range []string{"llama-spm", "qwen2", "gemma-4"} {
 		b.Run(name, func(b *testing.B) {
 			v, _ := llamaCppVocabulary(b, name)
 			for b.Loop() {
-				_, err := tokenizer.New(v)
+				_, err := tokenizer.FromGGUF(v)
 				require.NoError(b, err)
 			}
 		})

@@ -92,7 +92,7 @@ func TestParseEqualsHuggingFace(t *testing.T) {
 }
 
 // vocabularyOf converts a byte-level tokenizer.json as llama.cpp's converter does.
-func vocabularyOf(t testing.TB, tokenizerJSON []byte, pre string) tokenizer.Vocabulary {
+func vocabularyOf(t testing.TB, tokenizerJSON []byte, pre string) tokenizer.GGUFVocabulary {
 	t.Helper()
 	var file struct {
 		Added []struct{ ID int } `json:"added_tokens"`
@@ -103,9 +103,8 @@ func vocabularyOf(t testing.TB, tokenizerJSON []byte, pre string) tokenizer.Voca
 	}
 	require.NoError(t, json.Unmarshal(tokenizerJSON, &file))
 	size := len(file.Model.Vocab)
-	v := tokenizer.Vocabulary{
+	v := tokenizer.GGUFVocabulary{
 		Model: "gpt2", Pre: pre, Tokens: make([]string, size), Types: make([]int, size), Merges: file.Model.Merges,
-		BOS: -1, EOS: -1, Unknown: -1,
 	}
 	for token, id := range file.Model.Vocab {
 		v.Tokens[id], v.Types[id] = token, 1
@@ -116,11 +115,11 @@ func vocabularyOf(t testing.TB, tokenizerJSON []byte, pre string) tokenizer.Voca
 	return v
 }
 
-func TestNewEqualsHuggingFace(t *testing.T) {
+func TestFromGGUFEqualsHuggingFace(t *testing.T) {
 	variants := readJSON[reference](t, "reference.json").Small
 	for _, pre := range []string{"gpt-2", "smollm", "dbrx", "llama-bpe", "minicpm5", "qwen2", "qwen35", "tekken", "gpt-4o"} {
 		t.Run(pre, func(t *testing.T) {
-			tok, err := tokenizer.New(vocabularyOf(t, changed(t, "byte-level.json", nil), pre))
+			tok, err := tokenizer.FromGGUF(vocabularyOf(t, changed(t, "byte-level.json", nil), pre))
 			require.NoError(t, err)
 			checkCorpus(t, tok, variants[pre])
 		})
@@ -128,18 +127,18 @@ func TestNewEqualsHuggingFace(t *testing.T) {
 }
 
 type scoredReference struct {
-	Vocabulary tokenizer.Vocabulary
+	Vocabulary tokenizer.GGUFVocabulary
 	IDs        string
 }
 
-func scoredVocabulary(t testing.TB) tokenizer.Vocabulary {
+func scoredVocabulary(t testing.TB) tokenizer.GGUFVocabulary {
 	v := readJSON[scoredReference](t, "scored.json").Vocabulary
-	v.Model, v.Unknown, v.BOS, v.EOS = "llama", 0, 1, 2
+	v.Model, v.Unknown, v.BOS, v.EOS = "llama", new(0), new(1), new(2)
 	return v
 }
 
 func TestScoresEqualSentencePiece(t *testing.T) {
-	tok, err := tokenizer.New(scoredVocabulary(t))
+	tok, err := tokenizer.FromGGUF(scoredVocabulary(t))
 	require.NoError(t, err)
 	want := readJSON[scoredReference](t, "scored.json").IDs
 	for i, text := range readJSON[[]string](t, "corpus.json") {

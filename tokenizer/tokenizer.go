@@ -3,6 +3,9 @@
 // It implements byte-level BPE and SentencePiece-style BPE, from a tokenizer.json file or from a
 // GGUF file's vocabulary, and gives the ids that Hugging Face's tokenizers library gives. It has
 // its own Unicode tables, so the ids are the same with every version of Go.
+//
+// A model that package modelio has opened has its tokenizer ready. [Parse] and [FromGGUF] are for
+// use without one.
 package tokenizer
 
 import (

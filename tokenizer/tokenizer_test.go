@@ -57,7 +57,7 @@ func TestBytesThatTheVocabularyLacks(t *testing.T) {
 func TestSpecialTokensAreNeverDoubled(t *testing.T) {
 	v := scoredVocabulary(t)
 	v.AddEOS = new(true)
-	tok, err := tokenizer.New(v)
+	tok, err := tokenizer.FromGGUF(v)
 	require.NoError(t, err)
 	bare, _ := tok.Encode("Hi", tokenizer.EncodeOptions{})
 	for _, text := range []string{"Hi", "<s>Hi", "Hi</s>", "<s>Hi</s>"} {
@@ -66,7 +66,7 @@ func TestSpecialTokensAreNeverDoubled(t *testing.T) {
 	assert.Equal(t, []int{bos, eos}, encode(tok, ""))
 
 	v.AddBOS, v.AddEOS = new(false), nil
-	tok, err = tokenizer.New(v)
+	tok, err = tokenizer.FromGGUF(v)
 	require.NoError(t, err)
 	assert.Equal(t, bare, encode(tok, "Hi"))
 }
@@ -94,12 +94,12 @@ func TestLiteralSpans(t *testing.T) {
 }
 
 func TestMergesNeverMakeAControlToken(t *testing.T) {
-	for _, v := range []tokenizer.Vocabulary{
+	for _, v := range []tokenizer.GGUFVocabulary{
 		{Model: "gpt2", Pre: "llama-bpe", Merges: []string{"a b"}},
 		{Model: "llama", Scores: []float32{0, 0, 0}, AddSpacePrefix: new(false)},
 	} {
-		v.Tokens, v.Types, v.BOS, v.EOS, v.Unknown = []string{"a", "b", "ab"}, []int{1, 1, 3}, -1, -1, -1
-		tok, err := tokenizer.New(v)
+		v.Tokens, v.Types = []string{"a", "b", "ab"}, []int{1, 1, 3}
+		tok, err := tokenizer.FromGGUF(v)
 		require.NoError(t, err)
 		assert.Equal(t, []int{2}, encode(tok, "ab"))
 		assert.Equal(t, []int{0, 1}, encode(tok, "ab", whole("ab")))
@@ -119,7 +119,7 @@ func TestPhi3MarkersSwallowWhiteSpace(t *testing.T) {
 	v := scoredVocabulary(t)
 	v.Tokens = append(v.Tokens, "<|placeholder1|>", "<|user|>")
 	v.Types, v.Scores = append(v.Types, 3, 3), append(v.Scores, 0, 0)
-	tok, err := tokenizer.New(v)
+	tok, err := tokenizer.FromGGUF(v)
 	require.NoError(t, err)
 	assert.Equal(t, encode(tok, "<|user|>Hi"), encode(tok, "<|user|>\nHi"))
 	assert.NotEqual(t, encode(tok, "<s>Hi"), encode(tok, "<s>\nHi"))

@@ -35,8 +35,8 @@ func (c *Checkpoint) openGGUF(path string) (err error) {
 	c.specialTokens = map[string]string{}
 	tokens, _ := meta.Strings("tokenizer.ggml.tokens")
 	for name, role := range ggufSpecialTokens {
-		if id := tokenID(meta, role); id >= 0 {
-			c.specialTokens[name] = tokens[id]
+		if id := tokenID(meta, role); id != nil {
+			c.specialTokens[name] = tokens[*id]
 		}
 	}
 	c.files, err = statFiles(c.weights.Paths())
@@ -52,13 +52,13 @@ func CheckGGUF(meta weights.Metadata) error {
 	return err
 }
 
-// tokenID is the id of the token with a role such as "bos", or -1 if the vocabulary has none.
-func tokenID(meta weights.Metadata, role string) int {
+// tokenID is the id of the token with a role such as "bos", or nil if the vocabulary has none.
+func tokenID(meta weights.Metadata, role string) *int {
 	tokens, _ := meta.Strings("tokenizer.ggml.tokens")
 	if id, ok := meta.Int("tokenizer.ggml." + role + "_token_id"); ok && id >= 0 && id < len(tokens) {
-		return id
+		return &id
 	}
-	return -1
+	return nil
 }
 
 func ggufTokenizer(meta weights.Metadata) (*tokenizer.Tokenizer, error) {
@@ -68,7 +68,7 @@ func ggufTokenizer(meta weights.Metadata) (*tokenizer.Tokenizer, error) {
 		}
 		return nil
 	}
-	v := tokenizer.Vocabulary{
+	v := tokenizer.GGUFVocabulary{
 		BOS: tokenID(meta, "bos"), EOS: tokenID(meta, "eos"), Unknown: tokenID(meta, "unknown"),
 		AddBOS: flag("add_bos_token"), AddEOS: flag("add_eos_token"), AddSpacePrefix: flag("add_space_prefix"),
 	}
@@ -88,7 +88,7 @@ func ggufTokenizer(meta weights.Metadata) (*tokenizer.Tokenizer, error) {
 			v.Types[id] = controlToken
 		}
 	}
-	return tokenizer.New(v)
+	return tokenizer.FromGGUF(v)
 }
 
 // ggufEndTokens gathers the declared end tokens and the known ends of a turn:
@@ -96,7 +96,12 @@ func ggufTokenizer(meta weights.Metadata) (*tokenizer.Tokenizer, error) {
 func ggufEndTokens(meta weights.Metadata) []int {
 	tokens, _ := meta.Strings("tokenizer.ggml.tokens")
 	types, _ := meta.Ints("tokenizer.ggml.token_type")
-	ids := append(turnEnds(tokens), tokenID(meta, "eos"), tokenID(meta, "eot"), tokenID(meta, "eom"))
+	ids := turnEnds(tokens)
+	for _, role := range []string{"eos", "eot", "eom"} {
+		if id := tokenID(meta, role); id != nil {
+			ids = append(ids, *id)
+		}
+	}
 	// In Qwen's and Gemma's vocabularies this one is an HTML tag.
 	if id := slices.Index(tokens, "</s>"); id >= 0 && id < len(types) && types[id] == controlToken {
 		ids = append(ids, id)
