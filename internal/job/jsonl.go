@@ -40,6 +40,8 @@ func (j *JSONL) linesHash() hash.Hash {
 	return j.lines
 }
 
+func (j *JSONL) linesSHA256() string { return hex.EncodeToString(j.linesHash().Sum(nil)) }
+
 func (j *JSONL) encode(outcome Outcome) ([]byte, error) {
 	if outcome.Task.Err != nil {
 		return result.Encode(ErrorLine(outcome))
@@ -69,10 +71,7 @@ func (j *JSONL) blankResult(task Task) (result.Result, error) {
 		Type: result.TypeResult, Format: result.Format, Index: task.Index, ID: task.ID, Sample: task.Sample,
 		Messages: task.RawMessages, PromptTokenIDs: task.Resolved.PromptTokenIDs,
 		Params: result.Params{Options: task.Resolved.Sampling, Settings: task.Resolved.Settings, Precision: j.Precision},
-		Model:  model, Numerics: kernel.Numerics, InputSHA256: task.SHA256, Meta: task.Meta,
-	}
-	if model.Remote {
-		line.Numerics = 0
+		Model:  model, Numerics: numericsOf(model), InputSHA256: task.SHA256, Meta: task.Meta,
 	}
 	if task.Messages == nil && task.PromptTokenIDs == nil {
 		line.Prompt = &task.Prompt
@@ -81,6 +80,14 @@ func (j *JSONL) blankResult(task Task) (result.Result, error) {
 		}
 	}
 	return line, err
+}
+
+// numericsOf is 0 for a server's results, which promise no exactness.
+func numericsOf(model result.Model) int {
+	if model.Remote {
+		return 0
+	}
+	return kernel.Numerics
 }
 
 // fingerprint stands for the model, the settings and the record, which an error or

@@ -26,6 +26,7 @@ type keptLine struct {
 	Shard  int                        `json:"shard"`
 	Shards int                        `json:"shards"`
 
+	LinesSHA256 string  `json:"lines_sha256"`
 	Seed        *uint64 `json:"seed"`
 	Fingerprint string  `json:"fingerprint"`
 }
@@ -39,6 +40,9 @@ func (j *JSONL) parse(text []byte) (kept, error) {
 		return kept{}, err
 	}
 	if line.Type == result.TypeShard {
+		if line.LinesSHA256 != j.linesSHA256() { // closing the shard again would vouch for the edit
+			return kept{}, errors.New("the lines before it were edited or damaged after the shard was finished")
+		}
 		return kept{closes: &Shard{line.Shard, line.Shards}}, nil
 	}
 	j.linesHash().Write(asWritten(text)) // the line is kept, or else the run is refused

@@ -136,6 +136,24 @@ func TestResumeChecksAFileThatHoldsOnlyFailedSamples(t *testing.T) {
 	}
 }
 
+func TestResumeRefusesAFinishedShardThatWasEdited(t *testing.T) {
+	shard := shardOf(t, Shard{0, 2}, awkwardInput, twoSamples, "a")
+	resumeShard := func(content string) (string, error) {
+		plan := planFor(t, awkwardInput, sampled(t, twoSamples))
+		plan.Shard = Shard{0, 2}
+		after, _, err := resume(t, filepath.Join(t.TempDir(), "out"), []byte(content), plan, jsonlFor("a"))
+		return string(after), err
+	}
+	_, err := resumeShard(strings.ReplaceAll(shard, "\n", "\r\n"))
+	require.NoError(t, err)
+
+	edited := strings.Replace(shard, `"text":"one`, `"text":"two`, 1)
+	after, err := resumeShard(edited)
+	require.ErrorAs(t, err, new(Refusal))
+	assert.ErrorContains(t, err, "edited or damaged")
+	assert.Equal(t, edited, after)
+}
+
 func TestResumeNeverErasesAnotherKindOfFile(t *testing.T) {
 	for _, other := range []string{"my notes", "my notes\n", `{"prompt":"a"}`, `{"prompt":"a"}` + "\n", "a,b\r\n1,2\r\n", `say "hi` + "\nmore\n"} {
 		for name, encoding := range encodings {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/verbatim/verbatim/internal/job/result"
-	"github.com/verbatim/verbatim/internal/kernel"
 )
 
 // Shard picks the records whose position modulo Count is Index. The zero value picks all.
@@ -42,10 +41,10 @@ func (j *JSONL) CloseShard(plan *Plan, templateSource string, lines int) ([]byte
 	settingsSum := sha256.Sum256(settings)
 	return result.Encode(result.Shard{
 		Type: result.TypeShard, Shard: plan.Shard.Index, Shards: plan.Shard.Count, Lines: lines,
-		LinesSHA256: hex.EncodeToString(j.linesHash().Sum(nil)),
+		LinesSHA256: j.linesSHA256(),
 		Run: result.Run{
 			Records: plan.records, InputSHA256: hex.EncodeToString(plan.input[:]),
-			SettingsSHA256: hex.EncodeToString(settingsSum[:]), ModelSHA256: model.Identity(), Numerics: kernel.Numerics,
+			SettingsSHA256: hex.EncodeToString(settingsSum[:]), ModelSHA256: model.Identity(), Numerics: numericsOf(model),
 		},
 	})
 }

@@ -17,7 +17,7 @@ import (
 
 // The differences that verify reports are tested through the command, in cmd/testdata/script.
 
-func tinyModel(t *testing.T) (*Model, *generate.Engine) {
+func tinyModel(t testing.TB) (*Model, *generate.Engine) {
 	weights, err := modelio.Open("../../../testdata/models/tiny-gpt2")
 	require.NoError(t, err)
 	engine, err := generate.New(weights, generate.Config{Threads: 1})
@@ -31,7 +31,7 @@ func tinyModel(t *testing.T) (*Model, *generate.Engine) {
 }
 
 // recordLine samples some tokens, and gives their result under a made-up hash.
-func recordLine(t *testing.T, model *Model, tokens int, sha256 string) []byte {
+func recordLine(t testing.TB, model *Model, tokens int, sha256 string) []byte {
 	request := generate.Request{
 		Prompt: "Hi", Sampling: sampling.Options{Temperature: new(1.0)},
 		Settings: generate.Settings{MaxNewTokens: &tokens, IgnoreEOS: new(true)},
