@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/hub"
 	"github.com/verbatim/verbatim/internal/job/result"
 	"github.com/verbatim/verbatim/internal/kernel"
 	"github.com/verbatim/verbatim/internal/kv"
@@ -128,7 +129,7 @@ func openModel(ctx context.Context, con *console, ref string) (namedModel, error
 		return namedModel{}, err
 	}
 	model, err := modelio.Open(path)
-	pinned := modelio.Pin(ref, path)
+	pinned := hub.Pin(ref, path)
 	if err != nil && path != ref {
 		err = fmt.Errorf("%w (verbatim pull %s replaces damaged files)", err, pinned)
 	}

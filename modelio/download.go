@@ -18,7 +18,7 @@ func download(ctx context.Context, s *hub.Snapshot, ref hub.Ref, recheck bool) (
 		if err := d.folder(ctx, ref); err != nil {
 			return "", err
 		}
-		return s.Path(""), s.Record(ref.Revision, checkpoint.OptionalFiles)
+		return s.Path(""), s.Record(ref.Revision)
 	}
 	parts, err := hub.PickGGUF(s.Files, ref.Variant)
 	if err != nil {
@@ -28,7 +28,7 @@ func download(ctx context.Context, s *hub.Snapshot, ref hub.Ref, recheck bool) (
 	if err := d.get(ctx, parts, checkHeader); err != nil {
 		return "", err
 	}
-	return s.Path(parts[0]), s.Record(ref.Revision, nil)
+	return s.Path(parts[0]), s.Record(ref.Revision)
 }
 
 type downloader struct {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/verbatim/verbatim/internal/checkpoint"
 	"github.com/verbatim/verbatim/internal/hub"
@@ -31,7 +32,11 @@ type Progress struct {
 
 // Fetch returns a path for Open. A ref that is an existing path comes back as it is. Any other names a model
 // on the Hugging Face hub, as org/name[@revision], or org/name:Q4_K_M[@revision] for a GGUF file. It is taken
-// from Hugging Face's cache with no network call, or else downloaded there. See docs/downloads.md.
+// from Hugging Face's cache with no network call, or else downloaded there. The environment variables of
+// Hugging Face's Python client apply, such as HF_HOME, HF_TOKEN and HF_HUB_OFFLINE.
+//
+// If there is no such path, repository, revision or GGUF type, the error matches [io/fs.ErrNotExist].
+// If ctx ends, it matches ctx.Err(), and a later call continues the download.
 func Fetch(ctx context.Context, ref string, opts FetchOptions) (path string, err error) {
 	_, err = os.Stat(ref)
 	if err == nil {
@@ -42,9 +47,9 @@ func Fetch(ctx context.Context, ref string, opts FetchOptions) (path string, err
 	case errors.Is(err, os.ErrPermission) && !ok:
 		return "", err
 	case !ok:
-		return "", fmt.Errorf("%q is neither a file, a folder nor a hub name such as org/name, org/name@revision or org/name:Q4_K_M", ref)
+		return "", hub.NotFound("%q is neither a file, a folder nor a hub name such as org/name, org/name@revision or org/name:Q4_K_M", ref)
 	case isGGUFPath(name):
-		return "", fmt.Errorf("%s: no such file", ref)
+		return "", hub.NotFound("%s: no such file", ref)
 	}
 	client, err := newClient(opts)
 	if err != nil {
@@ -57,7 +62,7 @@ func Fetch(ctx context.Context, ref string, opts FetchOptions) (path string, err
 	return path, nil
 }
 
-var errOffline = errors.New("not found on this machine, and HF_HUB_OFFLINE forbids a download; unset it, or check the name")
+var errOffline = hub.NotFound("not found on this machine, and HF_HUB_OFFLINE forbids a download; unset it, or check the name")
 
 // isGGUFPath knows a path such as models/missing.gguf, which has the form of a hub name.
 func isGGUFPath(name hub.Ref) bool { return strings.HasSuffix(name.Repo, ".gguf") }
@@ -78,73 +83,51 @@ func newClient(opts FetchOptions) (*hub.Client, error) {
 
 func fetch(ctx context.Context, client *hub.Client, ref hub.Ref, refresh bool) (string, error) {
 	cached := client.Cached(ref)
-	path, whole := findCached(cached, ref)
+	path, doubt := cached.Find(ref.Variant)
 	switch {
 	case client.Offline && path == "":
 		return "", errOffline
 	case client.Offline && refresh:
 		client.Note("HF_HUB_OFFLINE is set, so the cached model was not compared with the hub's")
 		return path, nil
-	case client.Offline, whole && !refresh:
+	case refresh:
+	case doubt != "":
+		snapshot, err := askOnce(ctx, client, ref.At(cached.Commit))
+		if err == nil {
+			return download(ctx, snapshot, ref, false)
+		}
+		if ctx.Err() != nil {
+			return "", ctx.Err()
+		}
+		client.Note(fmt.Sprintf("cannot ask the hub whether %s has %s; using the cached files as they are", ref.Repo, doubt))
 		return path, nil
-	}
+	case path != "":
+		return path, nil
 	// While a cached model lives in this commit, adding files must not move the revision from under it.
-	if !refresh && holdsWeights(cached) && cached.Commit != ref.Revision {
-		pinned := ref
-		pinned.Revision = cached.Commit
-		snapshot, err := client.Lookup(ctx, pinned)
+	case holdsWeights(cached) && cached.Commit != ref.Revision:
+		snapshot, err := client.Lookup(ctx, ref.At(cached.Commit))
 		if err == nil && offers(snapshot, ref) {
 			return download(ctx, snapshot, ref, false)
 		}
 		if hub.Unreachable(err) {
-			return orCached(client, path, err)
+			return "", err
 		}
 	}
 	snapshot, err := client.Lookup(ctx, ref)
-	switch {
-	case err == nil:
-		return download(ctx, snapshot, ref, refresh)
-	case refresh:
+	if err != nil {
 		return "", err
 	}
-	return orCached(client, path, err)
+	return download(ctx, snapshot, ref, refresh)
 }
 
-// orCached settles for a cached model that may lack optional settings, when the hub cannot say.
-func orCached(client *hub.Client, path string, err error) (string, error) {
-	if path == "" || !hub.Unreachable(err) {
-		return "", err
+// askOnce is a lookup that a run can do without, and so does not wait long for.
+func askOnce(ctx context.Context, client *hub.Client, ref hub.Ref) (*hub.Snapshot, error) {
+	if client.Offline {
+		return nil, errOffline
 	}
-	client.Note("cannot ask the hub whether the cached model has all its settings files; using it as it is")
-	return path, nil
-}
-
-// findCached returns the path of ref's model if the cache has it, and whether it is sure to be whole.
-// The Python client caches single files too, so a missing file may or may not be in the repository.
-func findCached(s *hub.Snapshot, ref hub.Ref) (path string, whole bool) {
-	if s == nil {
-		return "", false
-	}
-	lacksAny := func(names []string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return !s.Has(name) })
-	}
-	if ref.Variant != "" {
-		parts, err := hub.PickGGUF(s.Files, ref.Variant)
-		if err != nil || lacksAny(parts) {
-			return "", false
-		}
-		return s.Path(parts[0]), true
-	}
-	settings, err := checkpoint.SettingsFiles(s.Files)
-	if err != nil || lacksAny(settings) {
-		return "", false
-	}
-	if shards, err := checkpoint.WeightFiles(s.Path(""), settings); err != nil || lacksAny(shards) {
-		return "", false
-	}
-	// Nearly every repository has these two. Most lack the other optional files, so their absence tells nothing.
-	settled := func(name string) bool { return s.Has(name) || s.Lacks(name) }
-	return s.Path(""), settled(checkpoint.TokenizerConfigFile) && settled(checkpoint.GenerationConfigFile)
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	return client.LookupOnce(ctx, ref)
 }
 
 func holdsWeights(s *hub.Snapshot) bool {
@@ -160,16 +143,4 @@ func offers(s *hub.Snapshot, ref hub.Ref) bool {
 		_, err = hub.PickGGUF(s.Files, ref.Variant)
 	}
 	return err == nil
-}
-
-// Pin returns a name that fetches the same files as ref did when Fetch returned path:
-// a hub name with its commit for the revision, and any other name as it is.
-func Pin(ref, path string) string {
-	name, isName := hub.ParseRef(ref)
-	commit, isSnapshot := hub.CommitOf(name.Repo, path)
-	if !isName || !isSnapshot {
-		return ref
-	}
-	name.Revision = commit
-	return name.String()
 }

@@ -2,7 +2,9 @@ package modelio
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/verbatim/verbatim/internal/hub"
 	"github.com/verbatim/verbatim/internal/hub/hubtest"
 )
 
@@ -104,7 +107,7 @@ func TestLocalNamesNeedNoHub(t *testing.T) {
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.MkdirAll(repo, 0o700))
 	assert.Equal(t, repo, h.fetch(repo, FetchOptions{Refresh: true}))
-	assert.Equal(t, repo, Pin(repo, repo))
+	assert.Equal(t, repo, hub.Pin(repo, repo))
 	h.refused("models/typo.gguf", FetchOptions{}, "no such file")
 	h.refused("./typo", FetchOptions{}, "neither a file, a folder nor a hub name")
 	assert.Empty(t, h.Requests())
@@ -125,9 +128,9 @@ func TestFetchTakesOnlyWhatIsNeededAndOnlyOnce(t *testing.T) {
 	assert.Len(t, h.downloaded(), len(want))
 	assert.Equal(t, hashOf(t, models+"tiny-llama-f16-sharded"), hashOf(t, path))
 
-	assert.Equal(t, repo+"@"+h.commit, Pin(repo, path))
+	assert.Equal(t, repo+"@"+h.commit, hub.Pin(repo, path))
 	assert.Equal(t, path, h.fetch(repo, FetchOptions{}))
-	assert.Equal(t, path, h.fetch(Pin(repo+"@main", path), FetchOptions{}))
+	assert.Equal(t, path, h.fetch(hub.Pin(repo+"@main", path), FetchOptions{}))
 	assert.Empty(t, h.Requests())
 }
 
@@ -165,37 +168,18 @@ func TestRefreshRepairsADamagedFile(t *testing.T) {
 	assert.Equal(t, []string{"the cached model.safetensors is damaged; downloading it again"}, notes)
 }
 
-func TestPythonClientsCache(t *testing.T) {
-	t.Run("whole", func(t *testing.T) {
-		h := serve(t, "tiny-gpt2")
-		h.cacheAsPython()
-		h.fetch(repo, FetchOptions{})
-		assert.Empty(t, h.Requests())
-	})
-	for _, name := range []string{"model.safetensors", "tokenizer.json", "generation_config.json", "tokenizer_config.json"} {
-		t.Run("without "+name, func(t *testing.T) {
-			h := serve(t, "tiny-gpt2")
-			h.cacheAsPython(name)
-			h.fetch(repo, FetchOptions{})
-			assert.Equal(t, []string{name}, h.downloaded())
-		})
+func TestAMissingModelAndAnInterruptCanBeToldApart(t *testing.T) {
+	h := serve(t, "gguf")
+	for _, ref := range []string{"./typo", "models/typo.gguf", "org/typo", repo + "@typo", repo + ":Q2_K"} {
+		_, err := Fetch(t.Context(), ref, FetchOptions{})
+		require.ErrorIs(t, err, fs.ErrNotExist, ref)
 	}
-	t.Run("without a template that its listing has", func(t *testing.T) {
-		h := serve(t, "tiny-llama")
-		h.cacheAsPython("chat_template.jinja")
-		h.write("trees/"+h.commit+".json", []byte(`{"format_version":1,"files":{"chat_template.jinja":{"size":1,"blob_id":"0"},
-			"config.json":{},"model.safetensors":{},"tokenizer.json":{}}}`))
-		h.fetch(repo, FetchOptions{})
-		assert.Equal(t, []string{"chat_template.jinja"}, h.downloaded())
-	})
-	t.Run("in doubt, with the hub down", func(t *testing.T) {
-		h := serve(t, "tiny-llama")
-		h.cacheAsPython("generation_config.json")
-		h.Fail(hubtest.Listing, hubtest.Status(503, "Retry-After", "86400"))
-		var note string
-		assert.DirExists(t, h.fetch(repo, FetchOptions{Note: func(line string) { note = line }}))
-		assert.Contains(t, note, "using it as it is")
-	})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	h.Fail("tiny-llama-q8_0.gguf", hubtest.Serve, hubtest.Stall) // its header is read first
+	_, err := Fetch(ctx, repo+":Q8_0", FetchOptions{Progress: func(Progress) { cancel() }})
+	require.ErrorIs(t, err, context.Canceled)
+	assert.NotErrorIs(t, err, fs.ErrNotExist)
 }
 
 func TestOffline(t *testing.T) {
@@ -231,7 +215,7 @@ func TestGGUFByType(t *testing.T) {
 	path := h.fetch(repo+":Q8_0", FetchOptions{})
 	assert.Equal(t, []string{"tiny-llama-q8_0.gguf"}, h.downloaded())
 	assert.Equal(t, hashOf(t, models+"gguf/tiny-llama-q8_0.gguf"), hashOf(t, path))
-	assert.Equal(t, repo+":Q8_0@"+h.commit, Pin(repo+":Q8_0", path))
+	assert.Equal(t, repo+":Q8_0@"+h.commit, hub.Pin(repo+":Q8_0", path))
 
 	h.change("README.md", []byte("a newer commit"))
 	split := h.fetch(repo+":llama3-f16", FetchOptions{})

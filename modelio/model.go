@@ -22,7 +22,7 @@ func (m *Model) checkpoint() *checkpoint.Checkpoint { return (*checkpoint.Checkp
 func (m *Model) Tokenizer() (*tokenizer.Tokenizer, error) { return m.checkpoint().Tokenizer() }
 
 // SHA256 identifies the model, in hexadecimal: a GGUF file's own hash, or the hash of a manifest of every
-// file that affects the output (see docs/downloads.md). Large files are read once, and their hashes are
+// file that affects the output, as sha256sum would print it. Large files are read once, and their hashes are
 // kept in the user's cache folder until they change.
 func (m *Model) SHA256() (string, error) { return m.checkpoint().SHA256() }
 

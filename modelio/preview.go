@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/verbatim/verbatim/internal/checkpoint"
 	"github.com/verbatim/verbatim/internal/hub"
@@ -54,10 +53,9 @@ func fetchSettings(ctx context.Context, ref string, opts FetchOptions) (folder s
 	if _, err := (downloader{snapshot, opts.Refresh}).settings(ctx, name); err != nil {
 		return "", err
 	}
-	return snapshot.Path(""), snapshot.Record(name.Revision, checkpoint.OptionalFiles)
+	return snapshot.Path(""), snapshot.Record(name.Revision)
 }
 
 func holdsSettings(s *hub.Snapshot) bool {
-	return s != nil && s.Has(checkpoint.ConfigFile) && s.Has(checkpoint.TokenizerFile) &&
-		!slices.ContainsFunc(checkpoint.OptionalFiles, func(name string) bool { return !s.Has(name) && !s.Lacks(name) })
+	return s != nil && s.Has(checkpoint.ConfigFile) && s.Has(checkpoint.TokenizerFile) && s.Unsettled() == nil
 }

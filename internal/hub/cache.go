@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -20,6 +21,10 @@ import (
 //	refs/REVISION            the commit of a branch or tag
 //	.no_exist/COMMIT/NAME    marks a file that the commit lacks
 //	trees/COMMIT.json        lists the commit's files; only newer Python clients write it
+//
+// That listing needs sizes and checksums, which mirrors leave out, so we keep one of our own:
+//
+//	verbatim/COMMIT.files    the commit's files, one name a line
 
 // Snapshot is one commit of a repository, and its place in the cache.
 type Snapshot struct {
@@ -58,30 +63,43 @@ func (s *Snapshot) Lacks(name string) bool {
 func (c *Client) Cached(ref Ref) *Snapshot {
 	s := &Snapshot{Commit: ref.Revision, client: c, repo: ref.Repo}
 	if !commitPattern.MatchString(s.Commit) {
-		saved, _ := os.ReadFile(s.inRepo("refs", ref.Revision))
-		if s.Commit = strings.TrimSpace(string(saved)); !commitPattern.MatchString(s.Commit) {
+		if s.Commit = s.commitOf(ref.Revision); !commitPattern.MatchString(s.Commit) {
 			return nil
 		}
 	}
+	if s.Files, s.listed = s.savedListing(); !s.listed {
+		s.Files = filesUnder(s.Path(""))
+	}
+	s.Files = safeNames(s.Files)
+	return s
+}
+
+func (s *Snapshot) commitOf(revision string) string {
+	saved, _ := os.ReadFile(s.inRepo("refs", revision))
+	return strings.TrimSpace(string(saved))
+}
+
+func (s *Snapshot) savedListing() (names []string, found bool) {
 	var tree struct {
 		Version int                 `json:"format_version"`
 		Files   map[string]struct{} `json:"files"`
 	}
 	if data, err := os.ReadFile(s.inRepo("trees", s.Commit+".json")); err == nil && json.Unmarshal(data, &tree) == nil && tree.Version == 1 {
-		s.Files, s.listed = safeNames(slices.Collect(maps.Keys(tree.Files))), true
-		return s
+		return slices.Collect(maps.Keys(tree.Files)), true
 	}
-	err := fs.WalkDir(os.DirFS(s.Path("")), ".", func(name string, entry fs.DirEntry, err error) error {
+	data, _ := os.ReadFile(s.inRepo("verbatim", s.Commit+".files"))
+	return strings.Split(string(data), "\n"), bytes.HasSuffix(data, []byte("\n"))
+}
+
+// filesUnder names all in a folder but its folders, with slashes. It follows no link inside it.
+func filesUnder(folder string) (names []string) {
+	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			s.Files = append(s.Files, name)
+			names = append(names, name)
 		}
-		return err
+		return nil // what cannot be read is as good as absent
 	})
-	if err != nil {
-		return nil
-	}
-	s.Files = safeNames(s.Files)
-	return s
+	return names
 }
 
 // safeNames sorts the names, and drops any that could leave the snapshot's folder or upset a terminal.
@@ -93,21 +111,21 @@ func safeNames(names []string) []string {
 	})
 }
 
-// CommitOf finds the commit in the path of a snapshot of repo, or of a file in one.
-func CommitOf(repo, path string) (string, bool) {
-	_, rest, _ := strings.Cut(filepath.ToSlash(path), repoFolder(repo)+"/snapshots/")
-	commit, _, _ := strings.Cut(rest, "/")
-	return commit, commitPattern.MatchString(commit)
+// Pin returns a name that means the same files as name did when it was found at path:
+// a hub name with its commit for the revision, and any other name as it is.
+func Pin(name, path string) string {
+	ref, isName := ParseRef(name)
+	_, rest, _ := strings.Cut(filepath.ToSlash(path), repoFolder(ref.Repo)+"/snapshots/")
+	if ref.Revision, _, _ = strings.Cut(rest, "/"); !isName || !commitPattern.MatchString(ref.Revision) {
+		return name
+	}
+	return ref.String()
 }
 
-// Record points the revision at this snapshot, and marks those of the optional files that the commit lacks,
+// Record points the revision at this snapshot, which is from Lookup, and keeps its listing,
 // so that later runs need not ask the hub.
-func (s *Snapshot) Record(revision string, optional []string) error {
-	for _, name := range optional {
-		if s.Lacks(name) {
-			_ = writeFile(s.inRepo(".no_exist", s.Commit, name), "") // a read-only cache is still of use
-		}
-	}
+func (s *Snapshot) Record(revision string) error {
+	_ = writeFile(s.inRepo("verbatim", s.Commit+".files"), strings.Join(s.Files, "\n")+"\n") // a read-only cache is still of use
 	if revision == s.Commit {
 		return nil
 	}

@@ -1,4 +1,5 @@
-// Package hub downloads checked files from a Hugging Face hub into the cache that its Python client uses.
+// Package hub keeps the cache that Hugging Face's Python client uses: it downloads checked files
+// from a hub into it, and lists and removes its models.
 package hub
 
 import (

@@ -31,7 +31,7 @@ func (f *File) Download(ctx context.Context) error {
 	if f.isAt(ctx, path) {
 		return nil
 	}
-	lockPath := filepath.Join(s.client.cache, ".locks", repoFolder(s.repo), f.checksum+".lock")
+	lockPath := filepath.Join(s.client.lockFolder(s.repo), f.checksum+".lock")
 	for _, file := range []string{path, blob, lockPath} {
 		if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
 			return cacheError(err)
@@ -57,6 +57,10 @@ func (f *File) Download(ctx context.Context) error {
 		}
 	}
 	return link(blob, path)
+}
+
+func (c *Client) lockFolder(repo string) string {
+	return filepath.Join(c.cache, ".locks", repoFolder(repo))
 }
 
 func exists(path string) bool {

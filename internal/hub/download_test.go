@@ -213,13 +213,14 @@ func TestLayoutIsThePythonClients(t *testing.T) {
 	require.NoError(t, f.get("config.json"))
 	s, err := f.client().Lookup(t.Context(), ref)
 	require.NoError(t, err)
-	require.NoError(t, s.Record("refs/pr/1", []string{"config.json", "absent.json"}))
+	require.NoError(t, s.Record("refs/pr/1"))
 
 	const gitHash = "3b18e512dba79e4c8300dd08aeb37f8e728b8dad" // echo hello world | git hash-object --stdin
 	assert.FileExists(t, f.inRepo("blobs", gitHash))
 	assert.FileExists(t, filepath.Join(f.home, "hub", ".locks", "models--org--name", gitHash+".lock"))
-	assert.FileExists(t, f.inRepo(".no_exist", f.commit, "absent.json"))
-	assert.NoFileExists(t, f.inRepo(".no_exist", f.commit, "config.json"))
+	listing, err := os.ReadFile(f.inRepo("verbatim", f.commit+".files"))
+	require.NoError(t, err)
+	assert.Equal(t, "config.json\nmodel.safetensors\n", string(listing))
 	saved, err := os.ReadFile(f.inRepo("refs", "refs", "pr", "1"))
 	require.NoError(t, err)
 	assert.Equal(t, f.commit, string(saved))

@@ -3,6 +3,7 @@ package hub
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -27,6 +28,13 @@ func Unreachable(err error) bool {
 	return ok
 }
 
+type notFoundError struct{ error }
+
+func (notFoundError) Is(target error) bool { return target == fs.ErrNotExist }
+
+// NotFound says that no model has a name. The error matches fs.ErrNotExist.
+func NotFound(format string, args ...any) error { return notFoundError{fmt.Errorf(format, args...)} }
+
 // statusError says what a refusal means, and what to do.
 func (c *Client) statusError(response *http.Response) error {
 	status, host := response.StatusCode, response.Request.URL.Host
@@ -47,12 +55,12 @@ func (c *Client) statusError(response *http.Response) error {
 		return fmt.Errorf("the model is gated and your token has no access; accept its terms on its page at %s with the token's account, "+
 			"and let the token read gated repositories", c.base.Host)
 	case code == "RevisionNotFound":
-		return errors.New("the repository has no such revision; name a branch, a tag or a commit after the @")
+		return NotFound("the repository has no such revision; name a branch, a tag or a commit after the @")
 	case status == http.StatusUnauthorized && strings.HasPrefix(message, "Invalid credentials"):
 		return fmt.Errorf("%s rejected your token; correct or remove HF_TOKEN or %s", host, c.tokenFile)
 	// The hub answers 401 for a repository that does not exist, so as not to reveal private ones.
 	case code == "RepoNotFound" || code == "" && (status == http.StatusUnauthorized || status == http.StatusNotFound):
-		return fmt.Errorf("not found on this machine or at %s; check the name and any revision, or set HF_TOKEN if the model is private", c.base.Host)
+		return NotFound("not found on this machine or at %s; check the name and any revision, or set HF_TOKEN if the model is private", c.base.Host)
 	case message != "":
 		answered += " (" + printable(message) + ")"
 	}

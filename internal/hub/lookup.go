@@ -17,14 +17,21 @@ import (
 const maxListingBytes = 32 << 20
 
 // Lookup asks the hub for the commit that ref's revision names now, and for its files.
-func (c *Client) Lookup(ctx context.Context, ref Ref) (*Snapshot, error) {
+func (c *Client) Lookup(ctx context.Context, ref Ref) (s *Snapshot, err error) {
+	err = c.retry(ctx, func() error {
+		s, err = c.LookupOnce(ctx, ref)
+		return err
+	})
+	return s, err
+}
+
+// LookupOnce is Lookup with no second attempt.
+func (c *Client) LookupOnce(ctx context.Context, ref Ref) (*Snapshot, error) {
 	var body []byte
 	path := "/api/models/" + ref.Repo + "/revision/" + url.PathEscape(ref.Revision)
-	err := c.retry(ctx, func() error {
-		return c.exchange(ctx, http.MethodGet, path, 0, func(response *http.Response) (err error) {
-			body, err = io.ReadAll(io.LimitReader(response.Body, maxListingBytes))
-			return err
-		})
+	err := c.exchange(ctx, http.MethodGet, path, 0, func(response *http.Response) (err error) {
+		body, err = io.ReadAll(io.LimitReader(response.Body, maxListingBytes))
+		return err
 	})
 	if err != nil {
 		return nil, err

@@ -44,6 +44,9 @@ func ParseRef(name string) (ref Ref, ok bool) {
 	return Ref{repo, variant, revision}, ok
 }
 
+// At is the same model at another revision.
+func (r Ref) At(revision string) Ref { return Ref{r.Repo, r.Variant, revision} }
+
 func (r Ref) String() string {
 	name := r.Repo
 	if r.Variant != "" {

@@ -36,14 +36,18 @@ func ggufModels(files []string) (models []string) {
 
 func stem(file string) string { return ggufEnding.ReplaceAllString(file, "") }
 
+// variantOf is the weight type in a GGUF file's name, or else that name.
+func variantOf(file string) string {
+	if match := typeName.FindStringSubmatch(stem(file)); match != nil {
+		return match[1]
+	}
+	return file
+}
+
 // Variants names the GGUF models among files, as a Ref would.
 func Variants(files []string) (names []string) {
 	for _, model := range ggufModels(files) {
-		name := model
-		if match := typeName.FindStringSubmatch(stem(model)); match != nil {
-			name = match[1]
-		}
-		names = append(names, name)
+		names = append(names, variantOf(model))
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -54,7 +58,7 @@ func Variants(files []string) (names []string) {
 func PickGGUF(files []string, variant string) ([]string, error) {
 	models := ggufModels(files)
 	if len(models) == 0 {
-		return nil, fmt.Errorf("the repository has no GGUF files; leave out :%s, or name one that has", variant)
+		return nil, NotFound("the repository has no GGUF files; leave out :%s, or name one that has", variant)
 	}
 	word := regexp.QuoteMeta(stem(variant))
 	var found []string
@@ -72,7 +76,7 @@ func PickGGUF(files []string, variant string) ([]string, error) {
 	}
 	switch len(found) {
 	case 0:
-		return nil, fmt.Errorf("the repository has no %s file; it has %s", variant, Listing(Variants(files)))
+		return nil, NotFound("the repository has no %s file; it has %s", variant, Listing(Variants(files)))
 	case 1:
 		return weights.SplitParts(found[0]), nil
 	}

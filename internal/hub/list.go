@@ -1,0 +1,149 @@
+package hub
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/verbatim/verbatim/internal/weights"
+)
+
+// Entry is a part of the cache that has a name: a GGUF model, the rest of a commit's files, or, with no
+// Commit, what unfinished downloads left in a repository.
+type Entry struct {
+	Ref       Ref // its revision is main, another of Revisions, or else the commit
+	Commit    string
+	Revisions []string // the branches and tags that point at the commit
+	Path      string   // for Open, or "" if files are missing
+	Bytes     int64    // a file that entries share counts in each
+	Modified  time.Time
+
+	files []string // in the snapshot
+}
+
+// Folder is where the cache is.
+func (c *Client) Folder() string { return c.cache }
+
+// List returns the cached models, sorted by repository and commit. It uses no network.
+// It passes over data sets, and over all else that a Ref cannot name.
+func (c *Client) List() (entries []Entry, err error) {
+	folders, err := os.ReadDir(c.cache)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot read the model cache: %w", err)
+	}
+	for _, folder := range folders {
+		name := strings.ReplaceAll(strings.TrimPrefix(folder.Name(), "models--"), "--", "/")
+		if ref, ok := ParseRef(name); ok && repoFolder(ref.Repo) == folder.Name() {
+			entries = append(entries, c.listRepo(ref.Repo)...)
+		}
+	}
+	return entries, nil
+}
+
+func (c *Client) listRepo(repo string) (entries []Entry) {
+	all := &Snapshot{client: c, repo: repo}
+	commits, _ := os.ReadDir(all.inRepo("snapshots")) // a first download may not have got that far
+	for _, commit := range commits {
+		if commitPattern.MatchString(commit.Name()) {
+			entries = append(entries, c.Cached(Ref{Repo: repo, Revision: commit.Name()}).entries()...)
+		}
+	}
+	var linked, unlinked fileSet
+	linked.addAll(all.inRepo("snapshots"), filesUnder(all.inRepo("snapshots")))
+	for _, name := range filesUnder(all.inRepo("blobs")) {
+		if info, err := os.Stat(all.inRepo("blobs", name)); err == nil && !linked.has(info) {
+			unlinked.add(info)
+		}
+	}
+	if unlinked.bytes > 0 {
+		entries = append(entries, Entry{Ref: Ref{Repo: repo, Revision: "main"}, Bytes: unlinked.bytes, Modified: unlinked.modified})
+	}
+	return entries
+}
+
+// entries shares the snapshot's cached files out among its models.
+func (s *Snapshot) entries() (entries []Entry) {
+	revisions := s.revisions()
+	ref := Ref{Repo: s.repo, Revision: s.Commit}
+	if slices.Contains(revisions, "main") {
+		ref.Revision = "main"
+	} else if len(revisions) > 0 {
+		ref.Revision = revisions[0]
+	}
+	add := func(variant string, files []string) {
+		var set fileSet
+		set.addAll(s.Path(""), files)
+		ref.Variant = variant
+		path, _ := s.Find(variant)
+		entries = append(entries, Entry{ref, s.Commit, revisions, path, set.bytes, set.modified, files})
+	}
+	rest := filesUnder(s.Path(""))
+	for _, model := range ggufModels(s.Files) {
+		parts := weights.SplitParts(model)
+		if !slices.ContainsFunc(parts, s.Has) {
+			continue
+		}
+		if variant := s.nameOf(model); variant != "" {
+			add(variant, parts)
+			rest = slices.DeleteFunc(rest, func(name string) bool { return slices.Contains(parts, name) })
+		}
+	}
+	if len(rest) > 0 {
+		add("", rest)
+	}
+	return entries
+}
+
+// nameOf is the shortest variant that picks a GGUF file, or "" if none does.
+func (s *Snapshot) nameOf(model string) string {
+	for _, variant := range []string{variantOf(model), model} {
+		if parts, err := PickGGUF(s.Files, variant); err == nil && parts[0] == model && variantPattern.MatchString(variant) {
+			return variant
+		}
+	}
+	return ""
+}
+
+func (s *Snapshot) revisions() []string {
+	return slices.DeleteFunc(filesUnder(s.inRepo("refs")), func(name string) bool {
+		return !revisionPattern.MatchString(name) || s.commitOf(name) != s.Commit
+	})
+}
+
+// Match picks the entries that a name means. With no revision it means all of them, and with no variant every file.
+// A commit may be cut to seven digits.
+func Match(entries []Entry, name string) ([]Entry, error) {
+	ref, ok := ParseRef(name)
+	if !ok {
+		return nil, NotFound("%q is not a hub name such as org/name, org/name@revision or org/name:Q4_K_M", name)
+	}
+	const shortestCommit = 7
+	entries = keep(entries, func(e Entry) bool { return e.Ref.Repo == ref.Repo })
+	if strings.Contains(name, "@") {
+		named := keep(entries, func(e Entry) bool { return slices.Contains(e.Revisions, ref.Revision) })
+		if len(named) == 0 && len(ref.Revision) >= shortestCommit {
+			named = keep(entries, func(e Entry) bool { return strings.HasPrefix(e.Commit, strings.ToLower(ref.Revision)) })
+		}
+		if slices.ContainsFunc(named, func(e Entry) bool { return e.Commit != named[0].Commit }) {
+			return nil, fmt.Errorf("several commits of %s start with %s; give more digits", ref.Repo, ref.Revision)
+		}
+		entries = named
+	}
+	if ref.Variant != "" {
+		entries = keep(entries, func(e Entry) bool {
+			return e.Ref.Variant != "" && (strings.EqualFold(e.Ref.Variant, ref.Variant) || strings.EqualFold(stem(e.files[0]), stem(ref.Variant)))
+		})
+	}
+	if len(entries) == 0 {
+		return nil, NotFound("%s is not in the cache", name)
+	}
+	return entries, nil
+}
+
+func keep[T any](all []T, wanted func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !wanted(one) })
+}
