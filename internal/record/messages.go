@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -51,8 +52,24 @@ func decodeMessage(value []byte) (generate.Message, error) {
 	if calls := fields.get("tool_calls"); calls != nil && string(calls) != "[]" {
 		return generate.Message{}, errors.New(`"tool_calls" are not supported; write the call in "content"`)
 	}
-	content, err := decodeContent(fields.get("content"))
-	return generate.Message{Role: role, Content: content}, err
+	content, contentErr := decodeContent(fields.get("content"))
+	name, nameErr := optionalText(fields, "name")
+	reasoning, reasoningErr := optionalText(fields, "reasoning_content")
+	if reasoning == "" && kind(fields.get("reasoning")) == aString { // its name in vLLM and in our results
+		reasoning = unquote(fields.get("reasoning"))
+	}
+	return generate.Message{Role: role, Content: content, Name: name, Reasoning: reasoning}, cmp.Or(contentErr, nameErr, reasoningErr)
+}
+
+func optionalText(fields object, name string) (string, error) {
+	switch value := fields.get(name); kind(value) {
+	case aNull:
+		return "", nil
+	case aString:
+		return unquote(value), nil
+	default:
+		return "", fmt.Errorf("its %q is %s; it must be a string", name, kind(value))
+	}
 }
 
 // decodeContent takes a string, or the OpenAI API's array of text parts.

@@ -67,7 +67,7 @@ func (c *Client) isChat(r generate.Request) bool {
 func (c *Client) resolvePrompt(r generate.Request, resolved *generate.Resolved) error {
 	s, isText := &resolved.Settings, utf8.ValidString(r.Prompt)
 	for _, message := range r.Messages {
-		isText = isText && utf8.ValidString(message.Content)
+		isText = isText && utf8.ValidString(message.Content) && utf8.ValidString(message.Name) && utf8.ValidString(message.Reasoning)
 	}
 	switch {
 	case r.Prompt == "" && len(r.Messages) == 0 && len(r.PromptTokenIDs) == 0:

@@ -123,6 +123,20 @@ func TestAChatWithLogprobsNeedsNoLimitInALongContext(t *testing.T) {
 	}
 }
 
+func TestTheTemplateSeesAMessagesNameAndReasoning(t *testing.T) {
+	const template = `{% for m in messages %}{{ m.name | default("-") }}/{{ m.reasoning_content | default("-") }}/{{ m.content }};{% endfor %}`
+	s := start(t, "tiny-llama", func(s *Server) { s.Settings.ChatTemplate = new(template) })
+	reply := s.reply(chat, `"max_tokens":0,"return_token_ids":true,"messages":[{"role":"user","name":"ann","content":"a"},
+		{"role":"assistant","reasoning_content":"hm","content":"b"},{"role":"assistant","name":null,"reasoning":"so","content":"c"}]`)
+	assert.Equal(t, "ann/-/a;-/hm/b;-/so/c;", s.tokenizer.Decode(reply.PromptTokenIDs))
+	assert.Contains(t, s.failure(http.StatusBadRequest, chat, `{"messages":[{"role":"user","name":1,"content":"a"}]}`).Message, `"name" is a number`)
+}
+
+func TestALongPromptHasOpenAIsCode(t *testing.T) {
+	s := start(t, "tiny-llama", func(s *Server) { s.Settings.MaxSeqLength = new(2) })
+	assert.Equal(t, "context_length_exceeded", s.failure(http.StatusBadRequest, completions, `{"prompt":[5,6,7]}`).Code)
+}
+
 func TestABadBodyNamesItsField(t *testing.T) {
 	s := start(t, "tiny-llama", func(s *Server) { s.Settings.MaxSeqLength = new(2000) })
 	for _, bad := range []struct{ path, fields, param string }{

@@ -251,7 +251,11 @@ func (o *order) rename(err error) error {
 	if errors.Is(err, sampling.ErrAllBanned) {
 		return refuse(http.StatusBadRequest, "invalid_value", "%v", err)
 	}
-	return &refusal{http.StatusBadRequest, "invalid_prompt", o.spell("prompt_token_ids"), err.Error()}
+	code := "invalid_prompt"
+	if errors.Is(err, generate.ErrPromptTooLong) {
+		code = "context_length_exceeded" // OpenAI's, on which clients shorten the conversation
+	}
+	return &refusal{http.StatusBadRequest, code, o.spell("prompt_token_ids"), err.Error()}
 }
 
 func (o *order) spell(setting string) string {
