@@ -43,13 +43,13 @@ func Events(stream io.Reader) iter.Seq2[[]byte, error] {
 		var data []byte
 		for {
 			line, err := lines.ReadBytes('\n')
-			line = bytes.TrimRight(line, "\r\n")
-			if value, isData := bytes.CutPrefix(line, []byte("data:")); isData {
+			line = bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\uFEFF"))
+			value, isData := bytes.CutPrefix(line, []byte("data:"))
+			if value = bytes.TrimSpace(value); isData && len(value) > 0 {
 				data = append(append(data, value...), '\n')
 			}
-			event := bytes.TrimSpace(data)
 			switch {
-			case string(event) == done:
+			case string(data) == done+"\n":
 				return
 			case errors.Is(err, io.EOF):
 				yield(nil, ErrCut)
@@ -57,8 +57,8 @@ func Events(stream io.Reader) iter.Seq2[[]byte, error] {
 			case err != nil:
 				yield(nil, err)
 				return
-			case len(line) == 0 && len(event) > 0:
-				if !yield(event, nil) {
+			case len(line) == 0 && len(data) > 0:
+				if !yield(data[:len(data)-1], nil) {
 					return
 				}
 				data = nil

@@ -9,16 +9,17 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestOnlyAWholeStreamEndsWithoutAnError(t *testing.T) {
-	read := func(stream string) (events []string, err error) {
-		for data, err := range Events(strings.NewReader(stream)) {
-			if err != nil {
-				return events, err
-			}
-			events = append(events, string(data))
+func read(stream string) (events []string, err error) {
+	for data, err := range Events(strings.NewReader(stream)) {
+		if err != nil {
+			return events, err
 		}
-		return events, nil
+		events = append(events, string(data))
 	}
+	return events, nil
+}
+
+func TestOnlyAWholeStreamEndsWithoutAnError(t *testing.T) {
 	const stream = ": ping\r\n\r\nevent: message\r\ndata:{\"a\":\r\ndata:1}\r\n\r\ndata: {}\n\n\ndata: [DONE]"
 	events, err := read(stream)
 	require.NoError(t, err)
@@ -28,6 +29,12 @@ func TestOnlyAWholeStreamEndsWithoutAnError(t *testing.T) {
 		assert.ErrorIs(t, err, ErrCut, cut)
 		assert.Subset(t, events, before, cut)
 	}
+}
+
+func TestAByteOrderMarkAndEmptyEventsLoseNothing(t *testing.T) {
+	events, err := read("\uFEFFdata: 1\n\n" + strings.Repeat("data: \n\n", 1<<18) + "data: 2\n\n" + LastEvent)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"1", "2"}, events)
 }
 
 func TestTheFormsOfAPrompt(t *testing.T) {

@@ -96,7 +96,7 @@ func (o *output) result(excerpt func(string) string) (*generate.Result, error) {
 			return nil, err
 		}
 	} else if len(o.tokens) == 0 {
-		result.Tokens = slices.Repeat([]generate.Token{unknownToken}, min(max(o.usage.CompletionTokens, 0), maxCount))
+		result.Tokens = slices.Repeat([]generate.Token{unknownToken}, min(max(o.usage.CompletionTokens, 0), *o.Settings.MaxNewTokens, maxCount))
 	}
 	if o.prompt.PromptTokenIDs != nil {
 		result.PromptTokenIDs = o.prompt.PromptTokenIDs

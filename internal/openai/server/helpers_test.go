@@ -25,14 +25,14 @@ const (
 // testServer is a Server on a loopback port of its own.
 type testServer struct {
 	*Server
-	t       *testing.T
+	t       testing.TB
 	address string
 	client  *http.Client
 	stop    context.CancelFunc
 	stopped chan struct{}
 }
 
-func start(t *testing.T, name string, adjust ...func(*Server)) *testServer {
+func start(t testing.TB, name string, adjust ...func(*Server)) *testServer {
 	model, err := modelio.Open("../../../testdata/models/" + name)
 	require.NoError(t, err)
 	engine, err := generate.New(model, generate.Config{Threads: 1})
@@ -46,9 +46,10 @@ func start(t *testing.T, name string, adjust ...func(*Server)) *testServer {
 	require.NoError(t, err)
 	ctx, stop := context.WithCancel(context.Background())
 	s := &testServer{server, t, listener.Addr().String(), &http.Client{Transport: new(http.Transport)}, stop, make(chan struct{})}
+	errorLog := t.Output()
 	go func() {
 		defer close(s.stopped)
-		_ = server.Serve(ctx, listener, t.Output())
+		_ = server.Serve(ctx, listener, errorLog)
 	}()
 	t.Cleanup(func() {
 		s.client.CloseIdleConnections()

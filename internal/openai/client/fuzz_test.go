@@ -1,0 +1,48 @@
+package client
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/openai"
+)
+
+// FuzzAnswer requires that any answer is a one-line error, or a result that its pieces join to and that can be written.
+func FuzzAnswer(f *testing.F) {
+	stream := func(data ...string) string {
+		return "data: " + strings.Join(data, "\n\ndata: ") + "\n\n" + openai.LastEvent
+	}
+	f.Add(stream(firstPart, lastPart), true, false, false)
+	f.Add(": ping\r\n\r\n"+stream(firstPart, `{"error":{"message":"m","code":400}}`), true, false, false)
+	f.Add(stream(`{"choices":[{"delta":{"content":"a","reasoning":"b"},"finish_reason":"stop","logprobs":{"content":`+
+		`[{"id":1,"token":"a","bytes":[97],"logprob":-1,"top_logprobs":[{"token":"a","logprob":-1}]}]}}]}`), true, true, false)
+	f.Add(`{"choices":[{"text":"a","finish_reason":"length","token_ids":[1],"prompt_token_ids":[1,2],"prompt_logprobs":[null,{"2":{"logprob":-1}}],`+
+		`"logprobs":{"tokens":["a"],"token_logprobs":[-1],"top_logprobs":[{"bytes:\\xff":-1}]}}]}`, false, true, true)
+	f.Fuzz(func(t *testing.T, answer string, streamed, logprobs, promptLogprobs bool) {
+		settings := withoutNeutral(generate.Settings{Logprobs: &logprobs, PromptLogprobs: &promptLogprobs, TopLogprobs: new(1)})
+		c, out, shown := &Client{}, &output{Resolved: generate.Resolved{Settings: settings}}, ""
+		for reply, err := range c.replies(map[bool]string{true: openai.EventStream}[streamed], strings.NewReader(answer)) {
+			if err != nil {
+				require.NotContains(t, err.Error(), "\n")
+				return
+			}
+			for _, chunk := range out.add(reply) {
+				shown += chunk.Text
+			}
+		}
+		made, err := out.result(c.excerpt)
+		if err != nil {
+			require.NotContains(t, err.Error(), "\n")
+			return
+		}
+		require.Equal(t, made.Text, shown)
+		line := result.Result{Params: result.Params{Settings: settings}, Model: result.Model{Remote: true}}
+		line.SetOutput(made)
+		_, err = result.Encode(line)
+		require.NoError(t, err)
+	})
+}
