@@ -109,20 +109,30 @@ func generate(t *testing.T, s State, random *rand.Rand, visit func(State)) (text
 // validator returns an independent check of a text against a schema, formats included.
 func validator(t *testing.T, source string) func(text string) error {
 	t.Helper()
+	validate, err := newValidator(source)
+	require.NoError(t, err, source)
+	return validate
+}
+
+func newValidator(source string) (func(text string) error, error) {
 	document, err := jsonschema.UnmarshalJSON(strings.NewReader(source))
-	require.NoError(t, err)
+	if err != nil {
+		return nil, err
+	}
 	compiler := jsonschema.NewCompiler()
 	compiler.AssertFormat()
-	require.NoError(t, compiler.AddResource("urn:test", document))
+	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a schema must not make a test read a file
+	if err := compiler.AddResource("urn:test", document); err != nil {
+		return nil, err
+	}
 	compiled, err := compiler.Compile("urn:test")
-	require.NoError(t, err, source)
 	return func(text string) error {
 		value, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
 		if err != nil {
 			return err
 		}
 		return compiled.Validate(value)
-	}
+	}, err
 }
 
 type libraryCase struct {

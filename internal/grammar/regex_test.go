@@ -66,6 +66,7 @@ func TestOnlyValidUTF8IsAllowed(t *testing.T) {
 func TestRefusedRegexes(t *testing.T) {
 	for pattern, want := range map[string]string{
 		`(`:                        "missing closing ) in `(`",
+		"\t\u009b(":                `missing closing ) in "\t\u009b("`,
 		`\p{L}+`:                   `\p classes`,
 		`[\PL]`:                    `\P classes`,
 		`(?i)é`:                    "(?i) works only",

@@ -54,7 +54,7 @@ func parseGGUF(start []byte, fileSize int64) (header, error) {
 	}
 	tensorCount, keyCount := c.uint64(), c.uint64()
 	if tensorCount > maxGGUFItems || keyCount > maxGGUFItems {
-		return header{}, corrupt("it claims %d tensors and %d keys", tensorCount, keyCount)
+		return header{}, corrupt("it claims %d tensors and %d keys, and the limit is %d of each", tensorCount, keyCount, maxGGUFItems)
 	}
 	h := header{metadata: Metadata{}}
 	for ; keyCount > 0 && c.err == nil; keyCount-- {

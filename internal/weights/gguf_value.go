@@ -85,7 +85,7 @@ func (c *cursor) value(key string) any {
 	isArray := typ == valueArray
 	if isArray {
 		if typ, count = c.uint32(), c.uint64(); count > maxArrayLength {
-			c.fail(corrupt("key %.80q claims %d values", key, count))
+			c.fail(corrupt("key %.80q claims %d values, and the limit is %d", key, count, maxArrayLength))
 		}
 	}
 	if typ == valueString {

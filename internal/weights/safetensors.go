@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/verbatim/verbatim/internal/quant"
@@ -28,7 +29,7 @@ func OpenSafetensors(paths ...string) (*Set, error) {
 }
 
 func startsLikeSafetensors(data []byte) bool {
-	return len(data) > 8 && data[8] == '{' && binary.LittleEndian.Uint64(data) <= maxSafetensorsHeader
+	return len(data) > 8 && data[8] == '{' && binary.LittleEndian.Uint64(data) <= math.MaxUint32
 }
 
 func parseSafetensors(data []byte) (header, error) {
@@ -36,6 +37,9 @@ func parseSafetensors(data []byte) (header, error) {
 		return header{}, wrongKind("safetensors", data)
 	}
 	h := header{dataStart: 8 + int64(binary.LittleEndian.Uint64(data))}
+	if h.dataStart-8 > maxSafetensorsHeader {
+		return header{}, corrupt("its header is over the limit of %d MB", maxSafetensorsHeader/1_000_000)
+	}
 	if h.dataStart > int64(len(data)) {
 		return header{}, errCutHeader
 	}

@@ -7,6 +7,7 @@ import (
 	"regexp/syntax"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -71,6 +72,8 @@ func explain(problem *syntax.Error) error {
 		return fmt.Errorf("the backreference %s is not supported", at)
 	case problem.Code == syntax.ErrInvalidRepeatSize:
 		return fmt.Errorf("invalid repeat count %s: counts must ascend, and reach at most 1000 when nested ones are multiplied", at)
+	case strings.ContainsFunc(at, unicode.IsControl): // backquotes would leave some as they are
+		return fmt.Errorf("%s in %.60q", problem.Code, at)
 	}
 	return fmt.Errorf("%s in %#.60q", problem.Code, problem.Expr)
 }
