@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -30,6 +31,7 @@ type reference struct {
 	Snippets           []*string
 	Chats              []conversation
 	Models             map[string][]*uint32
+	Cases              map[string]uint32
 	Real               map[string]struct {
 		Source  uint32
 		Renders []*uint32
@@ -88,6 +90,24 @@ func TestSnippetsRenderAsInJinja2(t *testing.T) {
 		} else if assert.NoError(t, err, source) {
 			assert.Equal(t, *want, got, source)
 		}
+	}
+}
+
+// Go 1.27's own tables would fail this: they give a capital to ɤ, for one.
+func TestCasesAreThoseOfUnicode15(t *testing.T) {
+	var all []rune
+	for c := rune(0x80); c < 0x20000; c++ {
+		if utf8.ValidRune(c) {
+			all = append(all, c)
+		}
+	}
+	ref := readReference(t)
+	require.Len(t, ref.Cases, 3)
+	for name, want := range ref.Cases {
+		source := "{% for part in messages[0].content %}{{ part|" + name + " }}{% endfor %}"
+		got, err := ref.render(source, conversation{Messages: []Message{{Content: string(all)}}})
+		require.NoError(t, err)
+		assert.Equal(t, want, crc32.ChecksumIEEE([]byte(got)), name)
 	}
 }
 

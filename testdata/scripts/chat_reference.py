@@ -7,6 +7,7 @@ are kept. In snippets.txt each line is a template, with ⏎ for LF and ␍ for C
 
 import json
 import os
+import unicodedata
 import zlib
 from datetime import datetime
 from pathlib import Path
@@ -83,6 +84,18 @@ def model_checksums(config_file: Path) -> list[int | None]:
     return [checksum(ids and " ".join(map(str, ids))) for ids in rows]
 
 
+def case_checksums() -> dict[str, int | None]:
+    """For each filter that changes case, what it makes of every character in the first two planes."""
+    if unicodedata.unidata_version.split(".")[0] not in ("14", "15"):
+        raise SystemExit("use Python 3.11 to 3.13, whose cases are those of Unicode 15")
+    case = chat(("user", "".join(chr(c) for c in range(0x80, 0x20000) if not 0xD800 <= c <= 0xDFFF)))
+    template = "{% for part in messages[0].content %}{{ part|NAME }}{% endfor %}"
+    return {
+        name: checksum(apply(template.replace("NAME", name), case, tokenize=False))
+        for name in ("upper", "lower", "capitalize")
+    }
+
+
 def main() -> None:
     lines = (FOLDER / "snippets.txt").read_text(encoding="utf-8").splitlines()
     snippets = [line.replace("⏎", "\n").replace("␍", "\r") for line in lines]
@@ -103,6 +116,7 @@ def main() -> None:
         "snippets": [apply(snippet, SNIPPET_CHAT, tokenize=False) for snippet in snippets],
         "chats": [case | {"ids": apply(thinking, case)} for case in CHATS],
         "typed": TYPED | {"ids": apply(thinking, TYPED, sanitize_control_tokens=True)},
+        "cases": case_checksums(),
         "real": real,
         "models": {name: model_checksums(path) for name, path in configs.items()},
     }

@@ -17,8 +17,8 @@ func init() {
 	filters = map[string]function{
 		"default": useDefault, "d": useDefault, "length": length, "count": length,
 		"trim": stringFilter("strip"), "replace": stringFilter("replace"),
-		"upper": libraryFilter("upper"), "lower": libraryFilter("lower"),
-		"title": libraryFilter("title"), "capitalize": libraryFilter("capitalize"),
+		"upper": caseFilter("upper"), "lower": caseFilter("lower"),
+		"title": caseFilter(titleFilter), "capitalize": caseFilter("capitalize"),
 		"select": selectFilter(true, false), "selectattr": selectFilter(true, true),
 		"reject": selectFilter(false, false), "rejectattr": selectFilter(false, true),
 		"tojson": (*render).toJSON, "map": (*render).mapItems, "indent": (*render).indent, "unique": (*render).unique,
@@ -75,24 +75,6 @@ func (r *render) filter(name string, a arguments) jinja.Value {
 		fail("the filter %q is not supported", name)
 	}
 	return filters[name](r, a)
-}
-
-// libraryFilter runs one of the library's own filters on the text of a value.
-func libraryFilter(name string) function {
-	program, err := jinja.Compile("{{ text | " + name + " }}")
-	if err != nil {
-		panic(err)
-	}
-	return func(r *render, a arguments) jinja.Value {
-		text := r.text(a.list[0])
-		r.step(passSteps)
-		r.spend(4 * len(text))
-		result, err := program.Render(map[string]any{"text": text})
-		if err != nil {
-			fail("%v", err)
-		}
-		return jinja.NewString(result)
-	}
 }
 
 func stringFilter(method string) function {
@@ -162,7 +144,7 @@ func (r *render) attributes(items []jinja.Value, path jinja.Value) []jinja.Value
 func (r *render) sortKeys(items []jinja.Value, path, caseSensitive jinja.Value) []jinja.Value {
 	return each(r.attributes(items, path), func(key jinja.Value) jinja.Value {
 		if key.IsString() && !caseSensitive.IsTruthy() {
-			return jinja.NewString(strings.ToLower(r.plain(key)))
+			return jinja.NewString(r.changeCase(r.plain(key), "lower"))
 		}
 		return key
 	})

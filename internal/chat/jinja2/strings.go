@@ -31,7 +31,7 @@ func (r *render) stringMethod(s, name string, a arguments) jinja.Value {
 	case "format":
 		return r.format(s, a)
 	case "upper", "lower", "title", "capitalize":
-		return r.filter(name, arguments{list: []jinja.Value{self}})
+		return jinja.NewString(r.changeCase(s, caseStyle(name)))
 	}
 	if len(a.list) == 1 {
 		plain := r.plain(self)
