@@ -27,12 +27,20 @@ func main() {
 		os.Exit(code)
 	case received := <-signals:
 		cancel()
-		// A read from a pipe or a long forward pass is not waited for.
 		select {
 		case <-exit:
 		case <-signals:
-		case <-time.After(cmd.Grace(os.Args[1:])):
 		}
-		os.Exit(128 + int(received.(syscall.Signal)))
+		dieBy(received.(syscall.Signal))
 	}
+}
+
+// dieBy ends the process as the signal would have. A shell leaves a loop only for a child that a signal
+// killed, whatever its exit code. Windows cannot send one, and a container's first process is immune.
+func dieBy(received syscall.Signal) {
+	signal.Reset(received)
+	if self, err := os.FindProcess(os.Getpid()); err == nil && self.Pid != 1 && self.Signal(received) == nil {
+		time.Sleep(200 * time.Millisecond) // for its delivery; it does nothing if our parent had it ignored
+	}
+	os.Exit(128 + int(received))
 }

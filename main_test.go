@@ -20,8 +20,6 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/verbatim/verbatim/cmd"
 )
 
 // These tests need a real process: signals, pipes, terminals and a full disk.
@@ -42,12 +40,15 @@ func command(t *testing.T, name string, args ...string) *process {
 
 func verbatim(t *testing.T, args ...string) *process { return command(t, "verbatim", args...) }
 
-// exitCode starts the process if need be, and waits for it.
+// exitCode starts the process if need be, waits for it, and gives its code as a shell does.
 func (p *process) exitCode() int {
 	if p.Process == nil {
 		require.NoError(p.t, p.Start())
 	}
 	_ = p.Wait() // the code says it all
+	if status := p.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		return 128 + int(status.Signal())
+	}
 	return p.ProcessState.ExitCode()
 }
 
@@ -93,6 +94,7 @@ func TestAScriptGetsEachAnswerAndASignalEndsTheWait(t *testing.T) {
 		}
 		require.NoError(t, p.Process.Signal(signal))
 		assert.Equal(t, code, p.exitCode())
+		assert.False(t, p.ProcessState.Exited(), "the signal itself ends it")
 		assert.Empty(t, p.stderr.String())
 	}
 }
@@ -193,18 +195,23 @@ func TestAModelCannotDriveATerminal(t *testing.T) {
 	assert.Contains(t, screen, "\x1b[31m\\x1b\x1b[0m", "an unlikely token is red")
 }
 
-func TestCtrlCLeavesTheShellAFreshLine(t *testing.T) {
-	p := verbatim(t, append([]string{"generate-async"}, endless...)...)
+func TestCtrlCEndsAShellLoop(t *testing.T) {
+	const loop = `for item in 1 2; do verbatim generate-async "$@"; echo the loop went on; exit; done`
+	p := command(t, "bash", append([]string{"-c", loop, "bash"}, endless...)...)
+	if p.Err != nil {
+		t.Skip("this system has no bash")
+	}
 	p.Stderr = nil
 	terminal, err := pty.Start(p.Cmd)
 	require.NoError(t, err)
 	defer terminal.Close()
 	_, err = terminal.Read(make([]byte, 1))
 	require.NoError(t, err)
-	require.NoError(t, p.Process.Signal(os.Interrupt))
+	_, err = io.WriteString(terminal, "\x03")
+	require.NoError(t, err)
 	shown, _ := io.ReadAll(terminal) // ends with an error when the process does
 	assert.Equal(t, 130, p.exitCode())
-	assert.True(t, bytes.HasSuffix(shown, []byte("\n")), "%q", shown)
+	assert.NotContains(t, string(shown), "the loop went on")
 }
 
 func TestABatchShowsProgressOnATerminal(t *testing.T) {
@@ -243,7 +250,7 @@ func TestSIGTERMLetsTheServerFinishItsRequests(t *testing.T) {
 	_, err = answer.ReadString('\n')
 	require.NoError(t, err)
 	require.NoError(t, p.Process.Signal(syscall.SIGTERM))
-	time.Sleep(2 * cmd.Grace(nil))
+	time.Sleep(400 * time.Millisecond) // longer than any other command gets
 	fmt.Fprint(conn, body)
 	rest, err := io.ReadAll(answer)
 	require.NoError(t, err)

@@ -3,7 +3,6 @@ package cmd
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -32,15 +31,17 @@ func newBench(con *console) *cobra.Command {
 		Short: "Measure a model's speed on this machine, beside the machine's limits",
 		Example: `verbatim bench
 verbatim bench --quantize q8_0 --threads 4 --workloads decode,long-decode`,
-		Args: b.model.takeArgument,
 		RunE: func(command *cobra.Command, _ []string) error { return b.run(command.Context()) },
 	}
-	addTopic(command, "Flags", func(flags *pflag.FlagSet) {
+	b.model.takeArgument(command)
+	addTopic(command, "Model", func(flags *pflag.FlagSet) {
 		b.model.define(flags)
 		precisionFlags(flags, &b.precision)
+	})
+	addTopic(command, "Measuring", func(flags *pflag.FlagSet) {
 		b.engine.threadsFlag(flags)
 		flags.StringSliceVar(&b.workloads, "workloads", []string{"prefill", "decode", "batch"}, "LIST: any of "+workload.Names()+" (default prefill,decode,batch)")
-		flags.Var(oneOf(&b.format, "text", "jsonl"), "format", "FORMAT: text or jsonl (default text)")
+		textOrJSONLFlag(flags, &b.format)
 		quietFlag(flags, con)
 	})
 	return command
@@ -68,7 +69,7 @@ func (b *benchCommand) run(ctx context.Context) (err error) {
 		return err
 	}
 	isa, _ := kernel.ISA() // checked above
-	if b.format != "jsonl" {
+	if b.format != formatJSONL {
 		if err := b.con.print(fmt.Sprintf("With %s on %d threads, this machine %s.\n\n", isa, config.Threads, limits)); err != nil {
 			return err
 		}
@@ -91,15 +92,15 @@ func (b *benchCommand) measure(ctx context.Context, w workload.Workload, model n
 		return err
 	}
 	share, of := w.Share(rate, model.Model, config, limits)
-	if b.format != "jsonl" {
+	if b.format != formatJSONL {
 		return b.con.print(fmt.Sprintf("%-32s %8.1f tokens/s %5.0f%% of %s\n", w.Title, rate, 100*share, of))
 	}
-	line, err := json.Marshal(map[string]any{
-		"workload": w.Name, "tokens_per_second": rate, "isa": isa, "threads": config.Threads,
-		"read_bytes_per_second": limits.Bytes, "multiply_adds_per_second": limits.MultiplyAdds,
-	})
-	if err != nil {
-		return err
-	}
-	return b.con.print(string(line) + "\n")
+	return b.con.printJSON(struct {
+		Workload     string  `json:"workload"`
+		Rate         float64 `json:"tokens_per_second"`
+		ISA          string  `json:"isa"`
+		Threads      int     `json:"threads"`
+		Bytes        float64 `json:"read_bytes_per_second"`
+		MultiplyAdds float64 `json:"multiply_adds_per_second"`
+	}{w.Name, rate, isa, config.Threads, limits.Bytes, limits.MultiplyAdds})
 }

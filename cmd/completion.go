@@ -1,11 +1,21 @@
 package cmd
 
-import "github.com/spf13/cobra"
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/verbatim/verbatim/internal/workload"
+)
 
 func newCompletion(con *console) *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion bash|zsh|fish|powershell",
-		Short: "Print a script that completes commands and flags in a shell",
+		Short: "Print a script that completes commands, flags and models in a shell",
+		Long: `Print a script that completes commands, flags, their values and cached models in a
+shell. Bash needs the bash-completion package for it.`,
 		Example: `source <(verbatim completion bash)
 verbatim completion fish > ~/.config/fish/completions/verbatim.fish`,
 		Args:      argCount(1, 1, "the name of a shell"),
@@ -24,4 +34,65 @@ verbatim completion fish > ~/.config/fish/completions/verbatim.fish`,
 			return usageError("no completion for %q; choose bash, zsh, fish or powershell", args[0])
 		},
 	}
+}
+
+// completionOf gives the values of a flag, mostly by the word that stands for them in its help.
+// Nil offers nothing, not even files.
+func completionOf(flag *pflag.Flag) cobra.CompletionFunc {
+	if choice, ok := flag.Value.(*choiceValue); ok {
+		return completeWord(choice.choices...)
+	}
+	switch flag.Name {
+	case "input-format":
+		return completeWord("text", "jsonl", "json", "csv", "tsv")
+	case "seed":
+		return completeWord("random")
+	case "filter-order":
+		return completeList("top-k", "top-p", "min-p")
+	case "workloads":
+		return completeList(strings.Split(workload.Names(), ", ")...)
+	}
+	switch value, _, _ := strings.Cut(flag.Usage, ": "); value {
+	case "MODEL":
+		return completeModel
+	case "FILE":
+		return completeFile
+	case "DIR":
+		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+	}
+	return nil
+}
+
+var completeFile = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
+
+func completeWord(words ...string) cobra.CompletionFunc {
+	return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
+}
+
+// completeList adds one more word to a list with commas.
+func completeList(words ...string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) (lists []string, _ cobra.ShellCompDirective) {
+		before := typed[:strings.LastIndex(typed, ",")+1]
+		for _, word := range words {
+			if !slices.Contains(strings.Split(before, ","), word) {
+				lists = append(lists, before+word)
+			}
+		}
+		return lists, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+	}
+}
+
+// completeModel offers cached models. If none starts as typed, the shell offers files.
+func completeModel(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	names := slices.DeleteFunc(runnableNames(), func(name string) bool { return !strings.HasPrefix(name, typed) })
+	return names, cobra.ShellCompDirectiveDefault
+}
+
+func completeCacheEntry(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
+	_, entries, _ := readCache() // a shell has nowhere to show an error
+	for _, entry := range entries {
+		names = append(names, entry.Ref.Repo, entry.Ref.String())
+	}
+	slices.Sort(names)
+	return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
 }

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"github.com/verbatim/verbatim/internal/job/result"
 )
 
 // console is a command's three streams. Stdout holds results only; all else
@@ -73,6 +75,14 @@ func (c *console) print(text string) error {
 		text = inert(text)
 	}
 	return c.printStyled(text)
+}
+
+func (c *console) printJSON(value any) error {
+	line, err := result.Encode(value)
+	if err != nil {
+		return err
+	}
+	return c.print(string(line))
 }
 
 // printStyled writes text that is already safe for the stream.

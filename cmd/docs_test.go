@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -34,8 +33,7 @@ func reference(root *cobra.Command) string {
 	var page strings.Builder
 	var previous *cobra.Command
 	for _, command := range root.Commands() {
-		about := cmp.Or(command.Long, command.Short+".")
-		fmt.Fprintf(&page, "\n## %s\n\n`%s`\n\n%s\n\n```sh\n%s\n```\n", command.Name(), usageLine(command), about, command.Example)
+		fmt.Fprintf(&page, "\n## %s\n\n`%s`\n\n%s\n\n```sh\n%s\n```\n", command.Name(), usageLine(command), about(command), command.Example)
 		topics := topicsOf(command)
 		if previous != nil && topics != nil && reflect.DeepEqual(topics, topicsOf(previous)) {
 			fmt.Fprintf(&page, "\nIts flags are those of [%s](#%[1]s).\n", previous.Name())

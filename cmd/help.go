@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +15,15 @@ const topicAnnotation = "topic"
 
 func init() { cobra.EnableCommandSorting = false }
 
+// addGroup gives the root some commands, under one heading of its help.
+func addGroup(root *cobra.Command, heading string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: heading})
+	for _, command := range commands {
+		command.GroupID = heading
+	}
+	root.AddCommand(commands...)
+}
+
 // addTopic gives a command the flags that define declares, under one heading of its help.
 func addTopic(command *cobra.Command, heading string, define func(flags *pflag.FlagSet)) {
 	flags := pflag.NewFlagSet(heading, pflag.ContinueOnError)
@@ -22,8 +32,7 @@ func addTopic(command *cobra.Command, heading string, define func(flags *pflag.F
 	flags.VisitAll(func(flag *pflag.Flag) {
 		flag.Annotations = map[string][]string{topicAnnotation: {heading}}
 		command.Flags().AddFlag(flag)
-		if choice, ok := flag.Value.(*choiceValue); ok {
-			complete := cobra.FixedCompletions(choice.choices, cobra.ShellCompDirectiveNoFileComp)
+		if complete := completionOf(flag); complete != nil {
 			_ = command.RegisterFlagCompletionFunc(flag.Name, complete) // fails only for a flag that is not there
 		}
 	})
@@ -73,34 +82,44 @@ func describeFlag(flag *pflag.Flag) flagHelp {
 	return help
 }
 
-func helpText(command *cobra.Command) string {
-	var text strings.Builder
-	about := command.Long
-	if about == "" {
-		about = command.Short + "."
+// about is a command's description, in paragraphs.
+func about(command *cobra.Command) string {
+	text := cmp.Or(command.Long, command.Short+".")
+	for _, alias := range command.Aliases {
+		text += " Also named " + alias + "."
 	}
-	fmt.Fprintf(&text, "%s\n\nUsage:\n  %s\n", about, usageLine(command))
+	return text
+}
+
+func (c *console) printHelp(command *cobra.Command) error {
+	const widest = 100
+	page := &helpPage{width: min(terminalWidth(c.stdout), widest)}
+	for paragraph := range strings.SplitSeq(about(command), "\n\n") {
+		page.wrap("", 0, paragraph)
+		page.WriteString("\n")
+	}
+	fmt.Fprintf(page, "Usage:\n  %s\n", usageLine(command))
 	if command.Example != "" {
-		fmt.Fprintf(&text, "\nExamples:\n  %s\n", strings.ReplaceAll(command.Example, "\n", "\n  "))
+		fmt.Fprintf(page, "\nExamples:\n  %s\n", strings.ReplaceAll(command.Example, "\n", "\n  "))
 	}
-	if command.HasAvailableSubCommands() {
-		text.WriteString("\nCommands:\n")
+	for _, group := range command.Groups() {
+		fmt.Fprintf(page, "\n%s:\n", group.ID)
 		for _, sub := range command.Commands() {
-			if sub.IsAvailableCommand() {
-				fmt.Fprintf(&text, "  %-16s%s\n", sub.Name(), sub.Short)
+			if sub.GroupID == group.ID {
+				page.wrap("  "+sub.Name(), 18, sub.Short)
 			}
 		}
 	}
 	for _, topic := range topicsOf(command) {
-		fmt.Fprintf(&text, "\n%s:\n", topic.heading)
+		fmt.Fprintf(page, "\n%s:\n", topic.heading)
 		for _, flag := range topic.flags {
-			writeFlagHelp(&text, flag)
+			page.flag(flag)
 		}
 	}
 	if !command.HasParent() {
-		text.WriteString("\nRun verbatim COMMAND --help for a command's flags.\n")
+		page.WriteString("\nRun verbatim COMMAND --help for its flags.\n")
 	}
-	return text.String()
+	return c.print(page.String())
 }
 
 func usageLine(command *cobra.Command) string {
@@ -110,20 +129,35 @@ func usageLine(command *cobra.Command) string {
 	return "verbatim " + command.Use
 }
 
-func writeFlagHelp(text *strings.Builder, flag flagHelp) {
-	const indent, width = 30, 80
-	line := "  " + flag.synopsis
+type helpPage struct {
+	strings.Builder
+	width int
+}
+
+func (p *helpPage) flag(flag flagHelp) {
+	head, indent := "  "+flag.synopsis, 31
 	if strings.HasPrefix(flag.synopsis, "--") {
-		line = "    " + line
+		head = "    " + head
 	}
-	for i, word := range strings.Fields(flag.meaning) {
-		if i == 0 && len(line) >= indent || i > 0 && len(line)+1+len(word) > width {
-			text.WriteString(line + "\n")
+	if p.width < 2*indent { // too narrow for two columns
+		indent = 8
+	}
+	p.wrap(head, indent, flag.meaning)
+}
+
+// wrap writes head, and then text from column indent on: beside head if there is room, or else below it.
+func (p *helpPage) wrap(head string, indent int, text string) {
+	line := head
+	for i, word := range strings.Fields(text) {
+		if i == 0 && head != "" && len(head)+2 > indent || i > 0 && len(line)+1+len(word) > p.width {
+			p.WriteString(line + "\n")
 			line = ""
+		} else if i > 0 {
+			line += " "
 		}
-		line = fmt.Sprintf("%-*s %s", indent, line, word)
+		line = fmt.Sprintf("%-*s%s", indent, line, word)
 	}
-	text.WriteString(line + "\n")
+	p.WriteString(line + "\n")
 }
 
 func newHelp(con *console) *cobra.Command {
@@ -135,7 +169,7 @@ func newHelp(con *console) *cobra.Command {
 			if err != nil || len(rest) > 0 {
 				return unknownCommand(help.Root(), args[0])
 			}
-			return con.print(helpText(command))
+			return con.printHelp(command)
 		},
 	}
 }

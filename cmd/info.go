@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/verbatim/verbatim/internal/job/result"
 	"github.com/verbatim/verbatim/internal/kernel"
 )
 
@@ -19,7 +18,6 @@ func newInfo(con *console) *cobra.Command {
 		Short: "Describe a model, the memory that it needs and the instruction set in use",
 		Example: `verbatim info openai-community/gpt2
 verbatim info --format json model.gguf | jq -r .chat_template`,
-		Args: name.takeArgument,
 		RunE: func(command *cobra.Command, _ []string) error {
 			isa, err := kernel.ISA()
 			if err != nil {
@@ -37,13 +35,10 @@ verbatim info --format json model.gguf | jq -r .chat_template`,
 			if about.SHA256, err = model.SHA256(); err != nil {
 				return err
 			}
-			line, err := result.Encode(about)
-			if err != nil {
-				return err
-			}
-			return con.print(string(line))
+			return con.printJSON(about)
 		},
 	}
+	name.takeArgument(command)
 	addTopic(command, "Flags", func(flags *pflag.FlagSet) {
 		name.define(flags)
 		flags.Var(oneOf(&format, formatText, "json", formatJSONL), "format", "FORMAT: text, or json, which adds the model's SHA-256 and its template's source")

@@ -17,7 +17,8 @@ func newMerge(con *console) *cobra.Command {
 run. If records are missing, print the others, name the missing ones and exit 1.`,
 		Example: `seq 0 3 | parallel verbatim generate -f in.jsonl --shard {}/4 -o part{}.jsonl --resume
 verbatim merge part*.jsonl > out.jsonl`,
-		Args: argCount(1, math.MaxInt, "the files of the shards"),
+		Args:              argCount(1, math.MaxInt, "the files of the shards"),
+		ValidArgsFunction: completeFile,
 		RunE: func(_ *cobra.Command, paths []string) error {
 			var shards []job.ShardFile
 			for _, path := range paths {

@@ -20,6 +20,14 @@ const (
 	formatCSV   = "csv"
 )
 
+func quietFlag(flags *pflag.FlagSet, con *console) {
+	flags.BoolVarP(&con.quiet, "quiet", "q", false, "no notes and no progress on stderr")
+}
+
+func textOrJSONLFlag(flags *pflag.FlagSet, format *string) {
+	flags.Var(oneOf(format, formatText, formatJSONL), "format", "FORMAT: text or jsonl (default text)")
+}
+
 type outputFlags struct {
 	format            string
 	null              bool

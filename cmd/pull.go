@@ -11,8 +11,7 @@ func newPull(con *console) *cobra.Command {
 		Use:   "pull [flags] [MODEL]",
 		Short: "Download a model, or bring it up to date, and print its path",
 		Example: `verbatim pull HuggingFaceTB/SmolLM2-135M-Instruct
-verbatim pull org/name-GGUF:Q4_K_M`,
-		Args: name.takeArgument,
+verbatim pull HuggingFaceTB/SmolLM2-360M-Instruct-GGUF:Q8_0`,
 		RunE: func(command *cobra.Command, _ []string) error {
 			path, err := fetchModel(command.Context(), con, name.ref(), true)
 			if err != nil {
@@ -21,6 +20,7 @@ verbatim pull org/name-GGUF:Q4_K_M`,
 			return con.print(path + "\n")
 		},
 	}
+	name.takeArgument(command)
 	addTopic(command, "Flags", func(flags *pflag.FlagSet) {
 		name.define(flags)
 		quietFlag(flags, con)

@@ -1,4 +1,5 @@
 // Package cmd is verbatim's command line: its flags, and what it shows on a terminal.
+// It is for package main alone, and its API may change in any release.
 package cmd
 
 import (
@@ -6,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -33,16 +36,34 @@ func usageError(format string, args ...any) error {
 	return exitError{exitUsage, fmt.Errorf(format, args...)}
 }
 
-// Run runs the command line args, which leave out the program's name, and
-// returns the exit code. Cancelling ctx interrupts it.
+// Run runs the command line args, which leave out the program's name, and returns the exit code.
+// Cancelling ctx interrupts it. The process must then end, as a read or a forward pass is not waited for.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	con := newConsole(stdin, stdout, stderr)
+	exit := make(chan int, 1)
+	go func() { exit <- execute(ctx, newConsole(stdin, stdout, stderr), args) }()
+	select {
+	case code := <-exit:
+		return code
+	case <-ctx.Done():
+	}
+	grace := 200 * time.Millisecond // to finish the line that is being written
+	if slices.Index(args, "serve") == 0 {
+		grace = serveGrace
+	}
+	select {
+	case <-exit:
+	case <-time.After(grace):
+	}
+	return exitInterrupted
+}
+
+func execute(ctx context.Context, con *console, args []string) int {
 	root := newRoot(con)
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read os.Args
-	root.SetOut(stdout)
-	root.SetErr(stderr)
+	root.SetOut(con.stdout)
+	root.SetErr(con.stderr)
 	var helpErr error
-	root.SetHelpFunc(func(command *cobra.Command, _ []string) { helpErr = con.print(helpText(command)) })
+	root.SetHelpFunc(func(command *cobra.Command, _ []string) { helpErr = con.printHelp(command) })
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		err = helpErr
@@ -54,9 +75,6 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
-		if con.onTerminal && con.sharesScreen {
-			con.writeStderr("\n", false) // or the shell's prompt would follow a streamed word
-		}
 		return exitInterrupted
 	case isClosedPipe(err):
 		return exitClosedPipe
@@ -86,19 +104,19 @@ verbatim verify out.jsonl`,
 			if showVersion {
 				return con.print(version() + "\n")
 			}
-			return con.print(helpText(root))
+			return con.printHelp(root)
 		},
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true, DefaultShellCompDirective: new(cobra.ShellCompDirectiveNoFileComp)},
 	}
 	// A mistyped command is the thing to report, not the flags that follow it.
 	root.Flags().SetInterspersed(false)
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version, the commit and the numerics version")
-	root.AddCommand(
-		newGenerate(con), newGenerateAsync(con), newVerify(con), newServe(con), newMerge(con),
-		newTokenize(con), newInfo(con), newPull(con), newBench(con), newCompletion(con),
-	)
+	addGroup(root, "Generate", newGenerate(con), newGenerateAsync(con), newServe(con), newTokenize(con))
+	addGroup(root, "Results", newVerify(con), newMerge(con))
+	addGroup(root, "Models", newPull(con), newList(con), newRemove(con), newInfo(con), newBench(con))
+	addGroup(root, "Shell", newCompletion(con))
 	root.SetGlobalNormalizationFunc(normalizeFlag)
 	root.SetFlagErrorFunc(flagError)
 	root.SetHelpCommand(newHelp(con))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,7 +19,10 @@ import (
 	"github.com/verbatim/verbatim/internal/openai/server"
 )
 
-const defaultListen = "127.0.0.1:8080"
+const (
+	defaultListen = "127.0.0.1:8080"
+	serveGrace    = server.DrainTime + 2*time.Second // to answer the requests in progress, and close
+)
 
 type serveCommand struct {
 	con    *console
@@ -39,18 +41,16 @@ func newServe(con *console) *cobra.Command {
 tokens and bits of generate. If ` + server.KeyVariable + ` is set, clients must send it.`,
 		Example: `verbatim serve
 curl 127.0.0.1:8080/v1/completions -d '{"prompt":"Once upon a time","temperature":0}'`,
-		RunE: func(command *cobra.Command, args []string) error {
-			if err := s.model.takeArgument(command, args); err != nil {
-				return err
-			}
-			return s.run(command.Context())
-		},
+		RunE: func(command *cobra.Command, _ []string) error { return s.run(command.Context()) },
 	}
-	addTopic(command, "Flags", func(flags *pflag.FlagSet) {
+	s.model.takeArgument(command)
+	addTopic(command, "Server", func(flags *pflag.FlagSet) {
 		flags.Var(parsed(&s.listen, parseListen), "listen", "ADDR: the host and port to listen on; port 0 takes a free one (default "+defaultListen+")")
+		quietFlag(flags, con)
+	})
+	addTopic(command, "Model", func(flags *pflag.FlagSet) {
 		s.model.define(flags)
 		precisionFlags(flags, &s.params.given.Precision)
-		quietFlag(flags, con)
 	})
 	addTopic(command, "For every request", func(flags *pflag.FlagSet) {
 		all := pflag.NewFlagSet("", pflag.ContinueOnError)
@@ -73,16 +73,6 @@ func parseListen(address string) (string, error) {
 		return "", errors.New("must be a host and a port, such as " + defaultListen)
 	}
 	return address, nil
-}
-
-// Grace is how long the command line args may need to end once it is interrupted.
-// Any command but serve only finishes the line that it is writing.
-func Grace(args []string) time.Duration {
-	const line, closing = 200 * time.Millisecond, 2 * time.Second
-	if slices.Index(args, "serve") == 0 {
-		return server.DrainTime + closing
-	}
-	return line
 }
 
 func (s *serveCommand) run(ctx context.Context) error {

@@ -5,7 +5,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/verbatim/verbatim/generate"
-	"github.com/verbatim/verbatim/internal/job/result"
 )
 
 func newTokenize(con *console) *cobra.Command {
@@ -45,9 +44,9 @@ verbatim tokenize < long.txt | jq length`,
 	addTopic(command, "Flags", func(flags *pflag.FlagSet) {
 		name.define(flags)
 		input.promptFlag(flags)
-		builder.templateFlags(flags)
 		quietFlag(flags, con)
 	})
+	addTopic(command, "Chat template", builder.templateFlags)
 	return command
 }
 
@@ -59,9 +58,5 @@ func printTokens(con *console, model namedModel, request generate.Request) error
 	for _, note := range notes {
 		con.note("%s", note)
 	}
-	line, err := result.Encode(ids)
-	if err != nil {
-		return err
-	}
-	return con.print(string(line))
+	return con.printJSON(ids)
 }

@@ -35,8 +35,9 @@ Exit 0 if all are the same, 4 if one differs, and 5 if one cannot be compared.`,
 		Example: `verbatim generate --format jsonl "Why is the sky blue?" > golden.jsonl
 verbatim verify golden.jsonl
 verbatim verify -m ./moved/model.gguf golden.jsonl`,
-		Args: argCount(1, math.MaxInt, "a file of results, or - for stdin"),
-		RunE: func(command *cobra.Command, paths []string) error { return v.run(command.Context(), paths) },
+		Args:              argCount(1, math.MaxInt, "a file of results, or - for stdin"),
+		ValidArgsFunction: completeFile,
+		RunE:              func(command *cobra.Command, paths []string) error { return v.run(command.Context(), paths) },
 	}
 	addTopic(command, "Flags", func(flags *pflag.FlagSet) {
 		flags.StringArrayVarP(&v.models, "model", "m", nil, "MODEL: where the recorded weights are now; repeatable, and matched to results by hash")

@@ -114,18 +114,19 @@ func (s *Snapshot) revisions() []string {
 	})
 }
 
+// ShortCommit is the fewest digits that Match takes for a commit.
+const ShortCommit = 7
+
 // Match picks the entries that a name means. With no revision it means all of them, and with no variant every file.
-// A commit may be cut to seven digits.
 func Match(entries []Entry, name string) ([]Entry, error) {
 	ref, ok := ParseRef(name)
 	if !ok {
 		return nil, NotFound("%q is not a hub name such as org/name, org/name@revision or org/name:Q4_K_M", name)
 	}
-	const shortestCommit = 7
 	entries = keep(entries, func(e Entry) bool { return e.Ref.Repo == ref.Repo })
 	if strings.Contains(name, "@") {
 		named := keep(entries, func(e Entry) bool { return slices.Contains(e.Revisions, ref.Revision) })
-		if len(named) == 0 && len(ref.Revision) >= shortestCommit {
+		if len(named) == 0 && len(ref.Revision) >= ShortCommit {
 			named = keep(entries, func(e Entry) bool { return strings.HasPrefix(e.Commit, strings.ToLower(ref.Revision)) })
 		}
 		if slices.ContainsFunc(named, func(e Entry) bool { return e.Commit != named[0].Commit }) {

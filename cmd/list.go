@@ -1,0 +1,111 @@
+package cmd
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/verbatim/verbatim/internal/hub"
+)
+
+func newList(con *console) *cobra.Command {
+	var format string
+	command := &cobra.Command{
+		Use:     "list [flags]",
+		Aliases: []string{"ls"},
+		Short:   "List the models in the cache, with their revisions and sizes",
+		Long: `List the models in the cache, which Hugging Face's Python client shares: a row for each
+revision and each GGUF type. A row is incomplete if it lacks a file that a run needs.`,
+		Example: `verbatim list
+verbatim list --format jsonl | jq -r 'select(.complete).ref'`,
+		Args: argCount(0, 0, "no argument"),
+		RunE: func(*cobra.Command, []string) error {
+			cache, entries, err := readCache()
+			switch {
+			case err != nil:
+				return err
+			case format == formatJSONL:
+				return printEntries(con, entries)
+			case len(entries) == 0:
+				con.note("there are no models in %s; verbatim pull downloads one", cache.Folder())
+				return nil
+			}
+			return con.print(entryTable(entries))
+		},
+	}
+	addTopic(command, "Output", func(flags *pflag.FlagSet) {
+		textOrJSONLFlag(flags, &format)
+		quietFlag(flags, con)
+	})
+	return command
+}
+
+func readCache() (*hub.Client, []hub.Entry, error) {
+	cache, err := hub.FromEnvironment()
+	if err != nil {
+		return nil, nil, err
+	}
+	entries, err := cache.List()
+	return cache, entries, err
+}
+
+// runnableNames gives what -m takes for each model that the cache has whole. It is only for hints, so it cannot fail.
+func runnableNames() (names []string) {
+	_, entries, _ := readCache()
+	for _, entry := range entries {
+		if entry.Path != "" {
+			names = append(names, entry.Ref.String())
+		}
+	}
+	return names
+}
+
+func printEntries(con *console, entries []hub.Entry) error {
+	for _, entry := range entries {
+		err := con.printJSON(struct {
+			Ref       string    `json:"ref"`
+			Repo      string    `json:"repo"`
+			Variant   string    `json:"variant"`
+			Commit    string    `json:"commit"`
+			Revisions []string  `json:"revisions"`
+			Complete  bool      `json:"complete"`
+			Path      string    `json:"path"`
+			FileBytes int64     `json:"file_bytes"`
+			Modified  time.Time `json:"modified"`
+		}{
+			entry.Ref.String(), entry.Ref.Repo, entry.Ref.Variant, entry.Commit, append([]string{}, entry.Revisions...),
+			entry.Path != "", entry.Path, entry.Bytes, entry.Modified.UTC().Truncate(time.Second),
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func entryTable(entries []hub.Entry) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "MODEL\tREVISION\tSIZE\tMODIFIED")
+	for _, entry := range entries {
+		revision, modified := "-", "-"
+		if entry.Commit != "" {
+			revision = strings.Join(append([]string{entry.Commit[:hub.ShortCommit]}, entry.Revisions...), " ")
+		}
+		if !entry.Modified.IsZero() {
+			modified = entry.Modified.Format(time.DateOnly)
+		}
+		if entry.Commit == "" {
+			modified += "  unfinished download"
+		} else if entry.Path == "" {
+			modified += "  incomplete"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", entry.Ref.At("main"), revision, formatSize(entry.Bytes), modified)
+	}
+	table.Flush()
+	return text.String()
+}
