@@ -134,7 +134,7 @@ func (opts klOptions) readTokens(model *modelio.Model) ([]int, error) {
 
 // predict calls use with the logits of each scored row, in order.
 func predict(ctx context.Context, model *modelio.Model, kvType string, tokens []int, use func(logits []float32)) error {
-	c := (*checkpoint.Checkpoint)(model)
+	c := checkpoint.Of(model)
 	if c.Spec().Context < chunkTokens {
 		return fmt.Errorf("the model's context is under %d tokens", chunkTokens)
 	}

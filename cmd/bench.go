@@ -83,11 +83,9 @@ func (b *benchCommand) run(ctx context.Context) (err error) {
 }
 
 func (b *benchCommand) measure(ctx context.Context, w workload.Workload, model namedModel, config generate.Config, isa string, limits workload.Limits) error {
-	if isTerminal(b.con.stderr) && !b.con.quiet {
-		b.con.status("measuring " + w.Title)
-	}
+	done := b.con.busy("measuring " + w.Title)
 	rate, err := w.Run(ctx, model.Model, config)
-	b.con.status("")
+	done()
 	if err != nil {
 		return err
 	}

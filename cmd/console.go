@@ -52,6 +52,14 @@ func (c *console) status(line string) {
 	c.writeStderr(fmt.Sprintf("%.*s", terminalWidth(c.stderr)-1, inert(line)), line != "")
 }
 
+// busy shows on a terminal what a wait is for, until done is called.
+func (c *console) busy(what string) (done func()) {
+	if isTerminal(c.stderr) && !c.quiet {
+		c.status(what)
+	}
+	return func() { c.status("") }
+}
+
 func (c *console) writeStderr(text string, isStatus bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -30,7 +30,7 @@ func (e *engineFlags) define(flags *pflag.FlagSet) {
 	e.threadsFlag(flags)
 	flags.Var(parsed(&c.MaxBatchSize, parseInt), "max-batch-size", fmt.Sprintf("N: the most prompts that run in one step (default %d)", sched.DefaultMaxBatch))
 	flags.Var(parsed(&c.PrefillChunk, parseInt), "prefill-chunk", fmt.Sprintf("N: the most prompt tokens that run in one step (default %d)", sched.DefaultChunk))
-	flags.Var(parsed(&c.CacheMemory, parseSize), "cache-memory", "SIZE: the most memory for keys and values, such as 512M (default "+formatSize(kv.DefaultLimit)+")")
+	flags.Var(parsed(&c.CacheMemory, parseSize), "cache-memory", "SIZE: the most memory for keys and values, such as 512M (default: up to "+formatSize(kv.DefaultLimit)+", or what one sequence needs)")
 	flags.BoolVar(&e.prefixCache, "prefix-cache", true, "compute a prefix that prompts share only once; on unless --prefix-cache=false")
 	flags.Var(nonEmpty(&c.PromptCacheDir), "prompt-cache", "DIR: keep long prefixes in this folder, for later runs")
 	flags.Var(parsed(&c.PromptCacheSize, parseSize), "prompt-cache-size", "SIZE: the most that this folder may hold (default "+formatSize(kv.DefaultStoreLimit)+")")

@@ -32,7 +32,7 @@ verbatim info --format json model.gguf | jq -r .chat_template`,
 			if format == "" || format == formatText {
 				return con.print(about.String())
 			}
-			if about.SHA256, err = model.SHA256(); err != nil {
+			if about.SHA256, err = model.hash(con); err != nil {
 				return err
 			}
 			return con.printJSON(about)

@@ -119,6 +119,12 @@ func (m namedModel) resolve(request generate.Request) (generate.Resolved, error)
 	return generate.Resolve(m.Model, request)
 }
 
+// hash is SHA256 for a command that waits for it. The first time, it reads all the weights.
+func (m namedModel) hash(con *console) (string, error) {
+	defer con.busy("hashing " + m.ref)()
+	return m.SHA256()
+}
+
 func (m namedModel) identify() (result.Model, error) {
 	sum, err := m.SHA256()
 	return result.Model{Ref: m.ref, SHA256: sum}, err

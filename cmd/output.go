@@ -68,6 +68,9 @@ func (o *output) run(ctx context.Context, runner job.Runner, tokens func() int) 
 	stopProgress := o.showProgress(tokens)
 	err = runner.Run(ctx, o.plan.Next)
 	stopProgress()
+	if errors.Is(context.Cause(ctx), context.Canceled) && o.file != nil {
+		o.con.note("interrupted with %s in %s; run again with --resume for the rest", count(o.tally.Records, "record"), o.output.path)
+	}
 	if err != nil {
 		return err
 	}

@@ -118,16 +118,16 @@ func (s *serveCommand) load(ctx context.Context, params job.Params) (*server.Ser
 	if err := checkAgainstModel(model, &job.Plan{Params: params}); err != nil {
 		return nil, err
 	}
-	sum, err := model.SHA256()
-	if err != nil {
-		return nil, err
-	}
 	if err := s.engine.openDraftModel(ctx, s.con); err != nil {
 		return nil, err
 	}
 	engine, err := generate.New(model.Model, s.engine.config(params.Precision, params.MaxSeqLength))
 	if err != nil {
 		return nil, asFlagError(err)
+	}
+	sum, err := model.hash(s.con)
+	if err != nil {
+		return nil, err
 	}
 	fingerprint := strings.Fields(fmt.Sprintf("%.12s n%d %s %s", sum, kernel.Numerics, params.Quantize, params.KVType))
 	return server.New(server.Config{

@@ -132,7 +132,7 @@ func (v *verifyCommand) load(ctx context.Context, recorded result.Model, params 
 		} else if err != nil {
 			return nil, err
 		}
-		sum, err := model.SHA256()
+		sum, err := model.hash(v.con)
 		if err == nil && sum == recorded.SHA256 {
 			return v.start(model, params)
 		}

@@ -28,7 +28,7 @@ type Engine struct {
 // Weights that would not fit in the machine's memory, or under its container's
 // limit, are refused with [ErrOutOfMemory] before any is read.
 func New(model *modelio.Model, cfg Config) (*Engine, error) {
-	l, err := newLoop((*checkpoint.Checkpoint)(model), cfg, mem.ProcessLimit())
+	l, err := newLoop(checkpoint.Of(model), cfg, mem.ProcessLimit())
 	if err != nil {
 		return nil, err
 	}

@@ -114,7 +114,7 @@ func TestASequenceThatOutgrowsTheCacheIsOutOfMemory(t *testing.T) {
 
 // startWithCache starts a default engine whose cache adjust has changed.
 func startWithCache(t *testing.T, adjust func(*kv.Cache)) *Engine {
-	l, err := newLoop((*checkpoint.Checkpoint)(open(t, gpt2)), Config{}, mem.ProcessLimit())
+	l, err := newLoop(checkpoint.Of(open(t, gpt2)), Config{}, mem.ProcessLimit())
 	require.NoError(t, err)
 	adjust(l.cache)
 	go l.run()

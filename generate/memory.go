@@ -25,7 +25,7 @@ func planMemory(model *checkpoint.Checkpoint, cfg Config, memory mem.Limit) (cac
 	need := func(quantize string) int64 {
 		bytes := workingMemory + weightBytes(model, quantize)
 		if cfg.DraftModel != nil {
-			bytes += weightBytes((*checkpoint.Checkpoint)(cfg.DraftModel), quantize)
+			bytes += weightBytes(checkpoint.Of(cfg.DraftModel), quantize)
 		}
 		return bytes
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAModelThatDoesNotFitIsRefusedWithAFixThatWorks(t *testing.T) {
-	model, draft := (*checkpoint.Checkpoint)(open(t, llama)), open(t, llama)
+	model, draft := checkpoint.Of(open(t, llama)), open(t, llama)
 	fits := func(quantize string) mem.Limit {
 		return mem.Limit{Bytes: workingMemory + weightBytes(model, quantize), Of: "container"}
 	}
@@ -35,7 +35,7 @@ func TestAModelThatDoesNotFitIsRefusedWithAFixThatWorks(t *testing.T) {
 }
 
 func TestTheDefaultCacheStaysInWhatTheWeightsLeave(t *testing.T) {
-	model, spare := (*checkpoint.Checkpoint)(open(t, gpt2)), pages(t, gpt2, 6)
+	model, spare := checkpoint.Of(open(t, gpt2)), pages(t, gpt2, 6)
 	l, err := newLoop(model, Config{}, mem.Limit{Bytes: workingMemory + weightBytes(model, "") + spare, Of: "container"})
 	require.NoError(t, err)
 	go l.run()

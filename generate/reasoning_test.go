@@ -125,7 +125,7 @@ func TestThinkingInRealTemplates(t *testing.T) {
 	if root == "" {
 		t.Skip("set VERBATIM_TEST_LLAMA_CPP to llama.cpp's source")
 	}
-	model := (*checkpoint.Checkpoint)(open(t, llama))
+	model := checkpoint.Of(open(t, llama))
 	for name, want := range map[string]struct {
 		on, off   phase
 		hasSwitch bool

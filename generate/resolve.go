@@ -35,7 +35,7 @@ type Resolved struct {
 // Resolve checks r against the model and tokenizes its prompt, as Stream does.
 // It loads no weights, and is safe for concurrent use.
 func Resolve(model *modelio.Model, r Request) (Resolved, error) {
-	p, err := prepare((*checkpoint.Checkpoint)(model), r)
+	p, err := prepare(checkpoint.Of(model), r)
 	if err != nil {
 		return Resolved{}, err
 	}
@@ -45,7 +45,7 @@ func Resolve(model *modelio.Model, r Request) (Resolved, error) {
 // Tokenize returns the ids and notes that Resolve would for r's prompt, even if
 // it is too long for the model.
 func Tokenize(model *modelio.Model, r Request) (ids []int, notes []string, err error) {
-	p, err := begin((*checkpoint.Checkpoint)(model), r)
+	p, err := begin(checkpoint.Of(model), r)
 	if err == nil {
 		err = p.resolvePrompt(r)
 	}

@@ -83,7 +83,7 @@ func loadDrafter(model *checkpoint.Checkpoint, shared *kv.Cache, cfg Config) (*d
 	if cfg.DraftModel == nil {
 		return nil, nil
 	}
-	small := (*checkpoint.Checkpoint)(cfg.DraftModel)
+	small := checkpoint.Of(cfg.DraftModel)
 	if err := sameVocabulary(model, small); err != nil {
 		return nil, err
 	}

@@ -132,7 +132,7 @@ func TestADraftModelWithAStateGoesBackOverItsWrongGuesses(t *testing.T) {
 		// The model is its own draft, so it is wrong only where the penalty changes the pick.
 		r := exactly(80, randomIDs(1, 40))
 		r.Sampling.PresencePenalty = new(2.0)
-		l, err := newLoop((*checkpoint.Checkpoint)(open(t, path)), Config{DraftModel: open(t, path)}, mem.ProcessLimit())
+		l, err := newLoop(checkpoint.Of(open(t, path)), Config{DraftModel: open(t, path)}, mem.ProcessLimit())
 		require.NoError(t, err)
 		l.drafter.Cost = 0
 		go l.run()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/verbatim/verbatim/internal/checkpoint"
 	"github.com/verbatim/verbatim/internal/nn"
 	"github.com/verbatim/verbatim/internal/weights"
 )
@@ -38,7 +39,7 @@ type WeightType struct {
 
 // Info describes the model without reading its weights.
 func (m *Model) Info() Info {
-	c := m.checkpoint()
+	c := checkpoint.Of(m)
 	spec, tensors := c.Spec(), c.Weights()
 	weightBytes, pageBytes, stateBytes := nn.Memory(spec, tensors, nn.Config{})
 	info := Info{

@@ -7,24 +7,28 @@ import (
 )
 
 // Model is an opened model. It is safe for concurrent use.
-type Model checkpoint.Checkpoint
+type Model struct{ handle }
+
+type handle = checkpoint.Handle
 
 // Open opens a model folder, a GGUF file or any part of a split one. It reads the settings and maps the
 // weights without loading them. The files must not change while the model is open.
-func Open(path string) (*Model, error) {
-	c, err := checkpoint.Open(path)
-	return (*Model)(c), err
+func Open(path string) (*Model, error) { return newModel(checkpoint.Open(path)) }
+
+func newModel(c *checkpoint.Checkpoint, err error) (*Model, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Model{c.Handle()}, nil
 }
 
-func (m *Model) checkpoint() *checkpoint.Checkpoint { return (*checkpoint.Checkpoint)(m) }
-
 // Tokenizer returns the model's tokenizer, which stays usable after Close.
-func (m *Model) Tokenizer() (*tokenizer.Tokenizer, error) { return m.checkpoint().Tokenizer() }
+func (m *Model) Tokenizer() (*tokenizer.Tokenizer, error) { return checkpoint.Of(m).Tokenizer() }
 
 // SHA256 identifies the model, in hexadecimal: a GGUF file's own hash, or the hash of a manifest of every
 // file that affects the output, as sha256sum would print it. Large files are read once, and their hashes are
 // kept in the user's cache folder until they change.
-func (m *Model) SHA256() (string, error) { return m.checkpoint().SHA256() }
+func (m *Model) SHA256() (string, error) { return checkpoint.Of(m).SHA256() }
 
 // Close unmaps the weights. Close any engine that uses the model first.
-func (m *Model) Close() error { return m.checkpoint().Close() }
+func (m *Model) Close() error { return checkpoint.Of(m).Close() }

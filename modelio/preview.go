@@ -10,15 +10,15 @@ import (
 )
 
 // Preview is Fetch and Open for a caller that will only tokenize or check requests. It does not download
-// safetensors weights, so the model may have none: it then cannot be run or hashed. A GGUF file is fetched whole.
+// safetensors weights, so the model may have none: it then cannot be run or hashed, and its Info counts no
+// parameters or weights. A GGUF file is fetched whole.
 func Preview(ctx context.Context, ref string, opts FetchOptions) (*Model, error) {
 	folder, err := fetchSettings(ctx, ref, opts)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ref, err)
 	}
 	if folder != "" {
-		c, err := checkpoint.OpenSettings(folder)
-		return (*Model)(c), err
+		return newModel(checkpoint.OpenSettings(folder))
 	}
 	path, err := Fetch(ctx, ref, opts)
 	if err != nil {

@@ -55,7 +55,7 @@ func (l Limits) String() string {
 // weight of the layers; block weights do that in integers, and so can pass the float32 peak.
 // For a mixture of experts, which uses only some weights for a token, the share is too high.
 func (w Workload) Share(rate float64, model *modelio.Model, cfg generate.Config, l Limits) (share float64, of string) {
-	c := (*checkpoint.Checkpoint)(model)
+	c := checkpoint.Of(model)
 	if w.Tokens > 0 && w.Sequences == 1 {
 		weights, page, state := nn.Memory(c.Spec(), c.Weights(), nn.Config{Quantize: cfg.Quantize, KVType: cfg.KVType, MaxSpan: 1})
 		bytes := weights + int64(w.Prompt+w.Tokens/2)*page/nn.PageTokens

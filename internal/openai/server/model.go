@@ -68,7 +68,7 @@ func (s *Server) detokenize(x *exchange) error {
 
 func (s *Server) tokenizerInfo(x *exchange) error {
 	info := map[string]string{}
-	maps.Copy(info, (*checkpoint.Checkpoint)(s.Model).SpecialTokens())
+	maps.Copy(info, checkpoint.Of(s.Model).SpecialTokens())
 	if template := s.chatTemplate(); template != "" {
 		info["chat_template"] = template
 	}
