@@ -73,7 +73,7 @@ func (t *translator) not() string {
 	return hook("compare", chain...)
 }
 
-var precedence = [][]string{{"+", "-"}, {"~"}, {"*", "/", "//", "%"}, {"**"}}
+var precedence = [][]string{{"+", "-"}, {"~"}, {"*", "/", "//", "%"}}
 
 func (t *translator) arithmetic(level int) string {
 	if level == len(precedence) {

@@ -41,15 +41,6 @@ func operateOnIntegers(a int, operator string, b int) int {
 		return (a%b + b) % b
 	case "//":
 		return (a - operateOnIntegers(a, "%", b)) / b
-	case "**":
-		if b < 0 || b > 64 {
-			fail("the exponent %d is not supported", b)
-		}
-		power := 1
-		for range b {
-			power = operateOnIntegers(power, "*", a)
-		}
-		return power
 	}
 	if math.Abs(operateOnFloats(float64(a), operator, float64(b))) >= 1<<63 {
 		fail("%d %s %d does not fit in 64 bits", a, operator, b)
