@@ -51,6 +51,9 @@ func (b *benchCommand) run(ctx context.Context) (err error) {
 	if err := b.engine.check(); err != nil {
 		return err
 	}
+	if len(b.workloads) == 0 {
+		return usageError("--workloads is empty; name any of %s", workload.Names())
+	}
 	workloads := make([]workload.Workload, len(b.workloads))
 	for i, name := range b.workloads {
 		if workloads[i], err = workload.Find(name); err != nil {

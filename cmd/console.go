@@ -48,8 +48,8 @@ func (c *console) say(format string, args ...any) {
 
 // status shows a line on a terminal until the next thing is printed. An empty one clears it.
 func (c *console) status(line string) {
-	// A line that wraps could not be cleared.
-	c.writeStderr(fmt.Sprintf("%.*s", terminalWidth(c.stderr)-1, inert(line)), line != "")
+	// A line that wraps could not be cleared, and the terminal may echo ^C after it.
+	c.writeStderr(fmt.Sprintf("%.*s", max(terminalWidth(c.stderr)-1-len("^C"), 0), inert(line)), line != "")
 }
 
 // busy shows on a terminal what a wait is for, until done is called.

@@ -51,6 +51,11 @@ completion      id  probability        logprob  alternatives
 " was"         436  ███████···  72.0%   -0.329  " were" 13.0%  "\n" 5.0%
                                                 " lived" <0.1%
 `, terminalTable(parts, false, 80))
+	assert.Equal(t, `
+completion      id  probability        logprob
+" was"         436  ███████···  72.0%   -0.329
+  " were" 13.0%  "\n" 5.0%  " lived" <0.1%
+`, terminalTable(parts[1:], false, 50))
 }
 
 func TestBatchProgressLeavesResumedRecordsOutOfTheTimeLeft(t *testing.T) {

@@ -29,6 +29,20 @@ func TestCommandReferenceIsCurrent(t *testing.T) {
 	assert.Equal(t, current, string(page), "run: go test ./cmd -run CommandReference -update")
 }
 
+func TestHelpHasExamplesAndFitsTheTerminal(t *testing.T) {
+	for _, command := range newRoot(&console{}).Commands() {
+		assert.Contains(t, command.Example, "verbatim "+command.Name())
+		assert.NotEmpty(t, command.GroupID, command.Name())
+		for _, width := range []int{50, 80} {
+			for line := range strings.Lines(helpText(command, width)) {
+				if line = strings.TrimSuffix(line, "\n"); !strings.Contains(command.Example, strings.TrimSpace(line)) {
+					assert.LessOrEqual(t, len(line), width, line)
+				}
+			}
+		}
+	}
+}
+
 func reference(root *cobra.Command) string {
 	var page strings.Builder
 	var previous *cobra.Command

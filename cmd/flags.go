@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/verbatim/verbatim/internal/job"
@@ -30,55 +29,6 @@ func normalizeFlag(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		name = first
 	}
 	return pflag.NormalizedName(name)
-}
-
-func flagError(command *cobra.Command, err error) error {
-	var unknown *pflag.NotExistError
-	var invalid *pflag.InvalidValueError
-	switch {
-	case errors.As(err, &invalid):
-		return usageError("--%s %.80q %v", invalid.GetFlag().Name, invalid.GetValue(), invalid.Unwrap())
-	case !errors.As(err, &unknown):
-		return exitError{exitUsage, err}
-	}
-	name, dashes := unknown.GetSpecifiedName(), "--"
-	if shorthands := unknown.GetSpecifiedShortnames(); shorthands != "" {
-		name, dashes = shorthands, "-"
-	}
-	var known []string
-	command.Flags().VisitAll(func(flag *pflag.Flag) { known = append(known, flag.Name) })
-	for second, first := range secondNames {
-		if command.Flags().Lookup(first) != nil {
-			known = append(known, second)
-		}
-	}
-	hint := "see " + command.CommandPath() + " --help"
-	if meant := job.Nearest(strings.ReplaceAll(name, "_", "-"), known); meant != "" {
-		hint = "did you mean --" + meant + "?"
-	} else if !command.HasParent() {
-		hint = "flags follow the command, as in verbatim generate --help"
-	} else if strings.Contains(name, " ") {
-		hint = "put -- or -p before a prompt that starts with a dash"
-	}
-	return usageError("unknown flag %s%s; %s", dashes, name, hint)
-}
-
-func unknownCommand(root *cobra.Command, name string) error {
-	var known []string
-	for _, command := range root.Commands() {
-		if command.IsAvailableCommand() {
-			known = append(known, command.Name())
-		}
-	}
-	hint := "see verbatim --help"
-	if meant := job.Nearest(name, known); meant != "" {
-		hint = "did you mean " + meant + "?"
-	} else if name == "version" {
-		hint = "did you mean --version?"
-	} else if strings.Contains(name, " ") {
-		hint = "to run it as a prompt, put generate before it"
-	}
-	return usageError("unknown command %q; %s", name, hint)
 }
 
 // funcValue is a flag that is parsed by a function, once for each time it is given.

@@ -23,9 +23,10 @@ stdin to the prompt after a blank line. With no sampling flag the run is greedy.
 
 func newGenerate(con *console) *cobra.Command {
 	return withGenerateFlags(&generateCommand{con: con}, &cobra.Command{
-		Use:   "generate [flags] [PROMPT]",
-		Short: "Print each result when it is whole, in input order",
-		Long:  "Generate a completion for each prompt, and print it when it is whole, in input order.\n" + promptHelp,
+		Use:        "generate [flags] [PROMPT]",
+		SuggestFor: []string{"run", "chat"},
+		Short:      "Print each result when it is whole, in input order",
+		Long:       "Generate a completion for each prompt, and print it when it is whole, in input order.\n" + promptHelp,
 		Example: `verbatim generate "Why is the sky blue?"
 git diff | verbatim generate "Write a commit message for this." -
 verbatim generate --temperature 0.8 --samples 3 "Name a colour."

@@ -93,7 +93,11 @@ func about(command *cobra.Command) string {
 
 func (c *console) printHelp(command *cobra.Command) error {
 	const widest = 100
-	page := &helpPage{width: min(terminalWidth(c.stdout), widest)}
+	return c.print(helpText(command, min(terminalWidth(c.stdout), widest)))
+}
+
+func helpText(command *cobra.Command, width int) string {
+	page := &helpPage{width: width}
 	for paragraph := range strings.SplitSeq(about(command), "\n\n") {
 		page.wrap("", 0, paragraph)
 		page.WriteString("\n")
@@ -119,7 +123,7 @@ func (c *console) printHelp(command *cobra.Command) error {
 	if !command.HasParent() {
 		page.WriteString("\nRun verbatim COMMAND --help for its flags.\n")
 	}
-	return c.print(page.String())
+	return page.String()
 }
 
 func usageLine(command *cobra.Command) string {
@@ -139,7 +143,7 @@ func (p *helpPage) flag(flag flagHelp) {
 	if strings.HasPrefix(flag.synopsis, "--") {
 		head = "    " + head
 	}
-	if p.width < 2*indent { // too narrow for two columns
+	if p.width < 72 { // too narrow for two columns
 		indent = 8
 	}
 	p.wrap(head, indent, flag.meaning)
@@ -164,6 +168,14 @@ func newHelp(con *console) *cobra.Command {
 	return &cobra.Command{
 		Use:   "help [COMMAND]",
 		Short: "Describe a command",
+		ValidArgsFunction: func(help *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+			for _, command := range help.Root().Commands() {
+				if command.IsAvailableCommand() {
+					names = append(names, command.Name())
+				}
+			}
+			return names, cobra.ShellCompDirectiveNoFileComp
+		},
 		RunE: func(help *cobra.Command, args []string) error {
 			command, rest, err := help.Root().Find(args)
 			if err != nil || len(rest) > 0 {

@@ -15,9 +15,10 @@ import (
 func newList(con *console) *cobra.Command {
 	var format string
 	command := &cobra.Command{
-		Use:     "list [flags]",
-		Aliases: []string{"ls"},
-		Short:   "List the models in the cache, with their revisions and sizes",
+		Use:        "list [flags]",
+		Aliases:    []string{"ls"},
+		SuggestFor: []string{"cache", "models"},
+		Short:      "List the models in the cache, with their revisions and sizes",
 		Long: `List the models in the cache, which Hugging Face's Python client shares: a row for each
 revision and each GGUF type. A row is incomplete if it lacks a file that a run needs.`,
 		Example: `verbatim list
@@ -66,6 +67,10 @@ func runnableNames() (names []string) {
 
 func printEntries(con *console, entries []hub.Entry) error {
 	for _, entry := range entries {
+		pinned := ""
+		if entry.Commit != "" {
+			pinned = entry.Ref.At(entry.Commit).String()
+		}
 		err := con.printJSON(struct {
 			Ref       string    `json:"ref"`
 			Repo      string    `json:"repo"`
@@ -77,7 +82,7 @@ func printEntries(con *console, entries []hub.Entry) error {
 			FileBytes int64     `json:"file_bytes"`
 			Modified  time.Time `json:"modified"`
 		}{
-			entry.Ref.String(), entry.Ref.Repo, entry.Ref.Variant, entry.Commit, append([]string{}, entry.Revisions...),
+			pinned, entry.Ref.Repo, entry.Ref.Variant, entry.Commit, append([]string{}, entry.Revisions...),
 			entry.Path != "", entry.Path, entry.Bytes, entry.Modified.UTC().Truncate(time.Second),
 		})
 		if err != nil {

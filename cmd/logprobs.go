@@ -78,7 +78,7 @@ func percent(logprob float32) string {
 // terminalTable is for reading: aligned, with a bar for each probability, and
 // the other likely tokens beside the one that was taken.
 func terminalTable(parts []scored, colors palette, width int) string {
-	const barCells, widestAligned = 10, 20
+	const barCells, widestAligned, roomForAlternative = 10, 20, 20
 	tokenWidth := len("completion")
 	for _, part := range parts {
 		for _, token := range part.tokens {
@@ -92,8 +92,12 @@ func terminalTable(parts []scored, colors palette, width int) string {
 	var table strings.Builder
 	for _, part := range parts {
 		heading := fmt.Sprintf("%s %7s  %-*s %8s", pad(part.part), "id", barCells+7, "probability", "logprob")
-		indent := len(heading)
-		if slices.ContainsFunc(part.tokens, func(token generate.Token) bool { return len(token.Top) > 0 }) {
+		beside := len(heading)+roomForAlternative <= width
+		column, indent := len(heading), len(heading)
+		if !beside {
+			column, indent = width, 0
+		}
+		if beside && slices.ContainsFunc(part.tokens, func(token generate.Token) bool { return len(token.Top) > 0 }) {
 			heading += "  alternatives"
 		}
 		table.WriteString("\n" + colors.dim(heading) + "\n")
@@ -107,16 +111,15 @@ func terminalTable(parts []scored, colors palette, width int) string {
 			filled := int(math.Round(barCells * math.Exp(float64(token.Logprob))))
 			bar := colors.styled(color, strings.Repeat("█", filled)) + colors.dim(strings.Repeat("·", barCells-filled))
 			fmt.Fprintf(&table, "%s %7d  %s %6s %8.3f", colors.styled(color, name), token.ID, bar, percent(token.Logprob), token.Logprob)
-			table.WriteString(alternatives(token, colors, indent, width) + "\n")
+			table.WriteString(alternatives(token, colors, column, indent, width) + "\n")
 		}
 	}
 	return table.String()
 }
 
-// alternatives lists the likely tokens that were not taken, wrapping at width to column indent.
-func alternatives(taken generate.Token, colors palette, indent, width int) string {
+// alternatives lists the likely tokens that were not taken, from column on, wrapping at width to indent.
+func alternatives(taken generate.Token, colors palette, column, indent, width int) string {
 	var text strings.Builder
-	column := indent
 	for _, other := range taken.Top {
 		if other.ID == taken.ID {
 			continue

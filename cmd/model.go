@@ -3,9 +3,7 @@ package cmd
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -89,10 +87,10 @@ func fetchModel(ctx context.Context, con *console, ref string, refresh bool) (st
 	return path, withCachedHint(err, ref)
 }
 
-// withCachedHint names the cached model that a name which was not found may mean.
+// withCachedHint names the cached model that a name which could not be fetched may mean.
 func withCachedHint(err error, typed string) error {
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if err == nil {
+		return nil
 	}
 	cached := map[string]string{} // by each way to shorten its name
 	for _, name := range runnableNames() {

@@ -8,8 +8,9 @@ import (
 func newPull(con *console) *cobra.Command {
 	var name modelFlag
 	command := &cobra.Command{
-		Use:   "pull [flags] [MODEL]",
-		Short: "Download a model, or bring it up to date, and print its path",
+		Use:        "pull [flags] [MODEL]",
+		SuggestFor: []string{"download"},
+		Short:      "Download a model, or bring it up to date, and print its path",
 		Example: `verbatim pull HuggingFaceTB/SmolLM2-135M-Instruct
 verbatim pull HuggingFaceTB/SmolLM2-360M-Instruct-GGUF:Q8_0`,
 		RunE: func(command *cobra.Command, _ []string) error {

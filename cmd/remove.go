@@ -15,11 +15,12 @@ import (
 )
 
 func newRemove(con *console) *cobra.Command {
-	var dryRun bool
+	var dryRun, unfinished bool
 	command := &cobra.Command{
-		Use:     "rm [flags] MODEL...",
-		Aliases: []string{"remove"},
-		Short:   "Remove models from the cache",
+		Use:        "rm [flags] MODEL...",
+		Aliases:    []string{"remove"},
+		SuggestFor: []string{"delete"},
+		Short:      "Remove models from the cache",
 		Long: `Remove models from the cache, and so from Hugging Face's Python client too. org/name
 is the whole repository; @REVISION and :TYPE narrow that. A file that another revision
 uses stays. If a name is not in the cache, nothing is removed.`,
@@ -27,25 +28,32 @@ uses stays. If a name is not in the cache, nothing is removed.`,
 verbatim rm HuggingFaceTB/SmolLM2-135M-Instruct`,
 		Args:              argCount(1, math.MaxInt, "the name of a cached model"),
 		ValidArgsFunction: completeCacheEntry,
-		RunE:              func(_ *cobra.Command, names []string) error { return removeModels(con, names, dryRun) },
+		RunE:              func(_ *cobra.Command, names []string) error { return removeModels(con, names, unfinished, dryRun) },
 	}
 	addTopic(command, "Flags", func(flags *pflag.FlagSet) {
+		flags.BoolVar(&unfinished, "unfinished", false, "remove only what unfinished downloads left")
 		flags.BoolVar(&dryRun, "dry-run", false, "print what would go and the space that it would free, and remove nothing")
 	})
 	return command
 }
 
-func removeModels(con *console, names []string, dryRun bool) error {
+func removeModels(con *console, names []string, unfinished, dryRun bool) error {
 	cache, all, err := readCache()
 	if err != nil {
 		return err
 	}
+	if unfinished {
+		all = slices.DeleteFunc(all, func(entry hub.Entry) bool { return entry.Commit != "" })
+	}
 	var entries []hub.Entry
 	for _, name := range names {
 		matched, err := hub.Match(all, name)
-		if errors.Is(err, fs.ErrNotExist) {
+		switch missing := errors.Is(err, fs.ErrNotExist); {
+		case missing && unfinished:
+			return fmt.Errorf("%s names no unfinished download; give org/name as verbatim list shows it", name)
+		case missing:
 			return fmt.Errorf("%w; verbatim list shows what can be removed", err)
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		entries = append(entries, matched...)

@@ -120,6 +120,7 @@ verbatim verify out.jsonl`,
 	root.SetGlobalNormalizationFunc(normalizeFlag)
 	root.SetFlagErrorFunc(flagError)
 	root.SetHelpCommand(newHelp(con))
+	root.InitDefaultHelpFlag() // or a command after --help would be taken for its value
 	return root
 }
 

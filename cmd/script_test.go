@@ -42,6 +42,7 @@ func TestScripts(t *testing.T) {
 				env.Setenv(name, value)
 			}
 			env.Setenv("COMMIT", commit)
+			env.Setenv("SHORT_COMMIT", commit[:7])
 			env.Setenv("ENDPOINT", endpoint)
 			env.Setenv("MODELS", models)
 			env.Setenv("VERBATIM_MODEL", filepath.Join(models, "tiny-llama"))

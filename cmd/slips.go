@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,6 +24,10 @@ func (g *generateCommand) noteSlips(args []string) {
 		if info, err := os.Stat(args[0]); err == nil && info.Mode().IsRegular() {
 			g.con.note("the prompt is the name %.40q, not that file's content; use -f FILE for its records, or < FILE for one prompt", args[0])
 		}
+	}
+
+	if kind := strings.ToLower(filepath.Ext(g.output.path)); g.output.format == "" && slices.Contains([]string{".txt", ".tsv", ".xlsx"}, kind) {
+		g.con.note("%s gets JSONL; for a table name it .csv, and for text redirect stdout", g.output.path)
 	}
 
 	given := g.params.given

@@ -74,9 +74,29 @@ func (c *Client) Cached(ref Ref) *Snapshot {
 	return s
 }
 
+// ShortCommit is the fewest digits that may stand for a cached commit.
+const ShortCommit = 7
+
+// commitOf is the cached commit that a branch, a tag or some first digits name, if any.
 func (s *Snapshot) commitOf(revision string) string {
-	saved, _ := os.ReadFile(s.inRepo("refs", revision))
+	saved, err := os.ReadFile(s.inRepo("refs", revision))
+	if err != nil && len(revision) >= ShortCommit {
+		if commits := s.commits(strings.ToLower(revision)); len(commits) == 1 {
+			return commits[0]
+		}
+	}
 	return strings.TrimSpace(string(saved))
+}
+
+// commits lists the repository's cached commits that start with prefix.
+func (s *Snapshot) commits(prefix string) (commits []string) {
+	folders, _ := os.ReadDir(s.inRepo("snapshots")) // a first download may not have got that far
+	for _, folder := range folders {
+		if name := folder.Name(); commitPattern.MatchString(name) && strings.HasPrefix(name, prefix) {
+			commits = append(commits, name)
+		}
+	}
+	return commits
 }
 
 func (s *Snapshot) savedListing() (names []string, found bool) {

@@ -22,7 +22,7 @@ type Entry struct {
 	Bytes     int64    // a file that entries share counts in each
 	Modified  time.Time
 
-	files []string // in the snapshot
+	files []string // in the snapshot, or with no Commit in blobs
 }
 
 // Folder is where the cache is.
@@ -46,21 +46,20 @@ func (c *Client) List() (entries []Entry, err error) {
 
 func (c *Client) listRepo(repo string) (entries []Entry) {
 	all := &Snapshot{client: c, repo: repo}
-	commits, _ := os.ReadDir(all.inRepo("snapshots")) // a first download may not have got that far
-	for _, commit := range commits {
-		if commitPattern.MatchString(commit.Name()) {
-			entries = append(entries, c.Cached(Ref{Repo: repo, Revision: commit.Name()}).entries()...)
-		}
+	for _, commit := range all.commits("") {
+		entries = append(entries, c.Cached(Ref{Repo: repo, Revision: commit}).entries()...)
 	}
 	var linked, unlinked fileSet
+	var left []string
 	linked.addAll(all.inRepo("snapshots"), filesUnder(all.inRepo("snapshots")))
 	for _, name := range filesUnder(all.inRepo("blobs")) {
 		if info, err := os.Stat(all.inRepo("blobs", name)); err == nil && !linked.has(info) {
 			unlinked.add(info)
+			left = append(left, name)
 		}
 	}
 	if unlinked.bytes > 0 {
-		entries = append(entries, Entry{Ref: Ref{Repo: repo, Revision: "main"}, Bytes: unlinked.bytes, Modified: unlinked.modified})
+		entries = append(entries, Entry{Ref: Ref{Repo: repo, Revision: "main"}, Bytes: unlinked.bytes, Modified: unlinked.modified, files: left})
 	}
 	return entries
 }
@@ -113,9 +112,6 @@ func (s *Snapshot) revisions() []string {
 		return !revisionPattern.MatchString(name) || s.commitOf(name) != s.Commit
 	})
 }
-
-// ShortCommit is the fewest digits that Match takes for a commit.
-const ShortCommit = 7
 
 // Match picks the entries that a name means. With no revision it means all of them, and with no variant every file.
 func Match(entries []Entry, name string) ([]Entry, error) {

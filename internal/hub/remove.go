@@ -73,29 +73,31 @@ func (r *Removal) planRepo(repo string, entries []Entry) error {
 			return err
 		}
 	}
-	snapshots := folder + "/snapshots"
-	doomed := map[string]bool{}
-	var going []string
+	blobs, snapshots := r.inCache(folder+"/blobs"), r.inCache(folder+"/snapshots")
+	var unwanted fileSet
+	going := map[string]bool{}
 	for _, entry := range entries {
+		if entry.Commit == "" {
+			unwanted.addAll(blobs, entry.files)
+			continue
+		}
+		unwanted.addAll(filepath.Join(snapshots, entry.Commit), entry.files)
 		for _, name := range entry.files {
-			going, doomed[entry.Commit+"/"+name] = append(going, entry.Commit+"/"+name), true
+			going[entry.Commit+"/"+name] = true
 		}
 	}
-	staying := keep(filesUnder(r.inCache(snapshots)), func(name string) bool { return !doomed[name] })
+	staying := keep(filesUnder(snapshots), func(name string) bool { return !going[name] })
 	if len(staying) == 0 {
-		r.paths = append(r.paths, folder+"/refs", snapshots, folder)
+		r.paths = append(r.paths, folder+"/refs", folder+"/snapshots", folder)
 		return nil
 	}
 	for _, entry := range entries {
 		r.planEntry(entry, staying)
 	}
-	var unlinked fileSet
-	unlinked.addAll(r.inCache(snapshots), going)
-	r.kept.addAll(r.inCache(snapshots), staying)
-	for _, name := range filesUnder(r.inCache(folder + "/blobs")) {
-		name = path.Join(folder, "blobs", name)
-		if blob, err := os.Stat(r.inCache(name)); err == nil && unlinked.has(blob) && !r.kept.has(blob) {
-			r.paths = append(r.paths, name)
+	r.kept.addAll(snapshots, staying)
+	for _, name := range filesUnder(blobs) {
+		if blob, err := os.Stat(filepath.Join(blobs, name)); err == nil && unwanted.has(blob) && !r.kept.has(blob) {
+			r.paths = append(r.paths, folder+"/blobs/"+name)
 		}
 	}
 	return nil
