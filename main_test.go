@@ -190,6 +190,7 @@ func TestAModelCannotDriveATerminal(t *testing.T) {
 		assert.Zero(t, code)
 		assert.Contains(t, screen, `\x1b\x1b`, args)
 		assert.NotContains(t, screen, "\x1b", args)
+		assert.NotContains(t, screen, `\r`, args)
 	}
 	screen, _ := verbatim(t, "generate-async", "--logprobs", "-n", "1", "--logit-bias", forceEscape, "Hi").onTerminal()
 	assert.Contains(t, screen, "\x1b[31m\\x1b\x1b[0m", "an unlikely token is red")

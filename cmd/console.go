@@ -6,7 +6,6 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"golang.org/x/term"
 
@@ -80,7 +79,7 @@ func (c *console) clearStatus() {
 // print writes results. A terminal gets them with control characters spelled out.
 func (c *console) print(text string) error {
 	if c.onTerminal {
-		text = inert(text)
+		text = inert(strings.ReplaceAll(text, "\r\n", "\n")) // as CSV ends its rows
 	}
 	return c.printStyled(text)
 }
@@ -142,39 +141,4 @@ func terminalWidth(stream any) int {
 		}
 	}
 	return 80
-}
-
-// inert spells out the characters that could drive a terminal, all but newline
-// and tab. It leaves JSON valid, since JSON has escaped those below U+0020 itself.
-func inert(text string) string {
-	var safe strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		switch {
-		case r == '\r':
-			safe.WriteString(`\r`)
-		case r == utf8.RuneError && size == 1, r < ' ' && r != '\n' && r != '\t':
-			fmt.Fprintf(&safe, `\x%02x`, text[0])
-		case r >= 0x7f && r <= 0x9f:
-			fmt.Fprintf(&safe, `\u%04x`, r)
-		default:
-			safe.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return safe.String()
-}
-
-var quoteEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`)
-
-// quote shows a token's bytes on one line. Unlike strconv.Quote, it does not
-// follow the Unicode tables of the Go version.
-func quote(token []byte) string { return `"` + inert(quoteEscapes.Replace(string(token))) + `"` }
-
-// count gives "1 record" or "2 records".
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -126,11 +126,3 @@ func parseSize(text string) (int64, error) {
 	}
 	return 0, errors.New("must be a size above zero, such as 512M or 2G")
 }
-
-func formatSize(bytes int64) string {
-	size, units := float64(bytes), []string{"B", "KiB", "MiB", "GiB", "TiB"}
-	for size >= 1024 && len(units) > 1 {
-		size, units = size/1024, units[1:]
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0") + " " + units[0]
-}

@@ -41,7 +41,7 @@ verbatim info --format json model.gguf | jq -r .chat_template`,
 	name.takeArgument(command)
 	addTopic(command, "Flags", func(flags *pflag.FlagSet) {
 		name.define(flags)
-		flags.Var(oneOf(&format, formatText, "json", formatJSONL), "format", "FORMAT: text, or json, which adds the model's SHA-256 and its template's source")
+		flags.Var(oneOf(&format, formatText, "json", formatJSONL), "format", "FORMAT: text, or json (or jsonl), which adds the model's SHA-256 and its template's source (default text)")
 		quietFlag(flags, con)
 	})
 	return command
@@ -123,14 +123,4 @@ func (d modelDescription) String() string {
 		fmt.Fprintf(&text, "%-17s%s\n", row[0], row[1])
 	}
 	return text.String()
-}
-
-func formatCount(n int64) string {
-	switch {
-	case n >= 1e9:
-		return fmt.Sprintf("%.2f billion", float64(n)/1e9)
-	case n >= 1e6:
-		return fmt.Sprintf("%.1f million", float64(n)/1e6)
-	}
-	return fmt.Sprint(n)
 }

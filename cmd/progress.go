@@ -55,21 +55,15 @@ func (d *downloadProgress) update(now modelio.Progress) {
 	}
 	const worthALine = 10 << 20
 	onTerminal, waited := isTerminal(d.con.stderr), time.Since(d.shown)
-	if onTerminal && waited < redrawEvery || !onTerminal && (waited < logEvery || max(now.Total, now.Done) < worthALine) {
+	if onTerminal && waited < redrawEvery || !onTerminal && (waited < logEvery || now.Total < worthALine) {
 		return
 	}
 	d.shown = time.Now()
-	line := formatSize(now.Done)
-	if now.Total > 0 {
-		line += " of " + formatSize(now.Total) + timeLeft(now.Done-d.first.Done, now.Total-now.Done, time.Since(d.started))
-	}
-	switch {
-	case !onTerminal:
-		d.con.say("downloading %s: %s", now.File, line)
-	case now.Total > 0:
+	line := formatSize(now.Done) + " of " + formatSize(now.Total) + timeLeft(now.Done-d.first.Done, now.Total-now.Done, time.Since(d.started))
+	if onTerminal {
 		d.con.status(bar(now.Done, now.Total) + " " + line + "  " + now.File)
-	default:
-		d.con.status(line + "  " + now.File)
+	} else {
+		d.con.say("downloading %s: %s", now.File, line)
 	}
 }
 
