@@ -3,6 +3,7 @@ package arch
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -164,7 +165,7 @@ func (c *config) optional(name string) float64 {
 func (c *config) count(name string, fallback, limit int) int {
 	x := c.positive(name, float64(fallback))
 	if x != math.Trunc(x) || x > float64(limit) {
-		c.fail(name, "must be a whole number up to %d, not %v", limit, x)
+		c.fail(name, "must be a whole number up to %d, not %s", limit, strconv.FormatFloat(x, 'f', -1, 64))
 		return 1
 	}
 	return int(x)
