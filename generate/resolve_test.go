@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -158,6 +159,16 @@ func TestRequestsThatDoNotSuitTheModelAreRefused(t *testing.T) {
 		isTooLong := len(test.request.PromptTokenIDs) > 10 || len(test.request.Prompt) > 10
 		assert.Equal(t, isTooLong, errors.Is(err, ErrPromptTooLong), test.want)
 	}
+}
+
+func TestTooManyAlternativesAreRefused(t *testing.T) {
+	roomy := edited(t, llama, "config.json", func(data []byte) []byte {
+		return regexp.MustCompile(`"max_position_embeddings": *\d+`).ReplaceAll(data, []byte(`"max_position_embeddings": 100000`))
+	})
+	_, err := Resolve(open(t, roomy), scored(exactly(65536-10, randomIDs(1, 10)), 257))
+	assert.EqualError(t, err, "top_logprobs 257 is too many for 65536 positions: ask for 256 at most")
+	_, err = Resolve(open(t, roomy), scored(exactly(65536-10, randomIDs(1, 10)), 256))
+	assert.NoError(t, err)
 }
 
 func TestTokenizeHasNoLimit(t *testing.T) {

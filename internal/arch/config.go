@@ -11,7 +11,8 @@ import (
 // Limits on what a configuration may claim, far above any real model.
 const (
 	maxLayers   = 1024
-	maxSize     = 1 << 24 // a width, a vocabulary or a context
+	maxSize     = 1 << 24 // a width or a context
+	maxVocab    = 1 << 23 // the most that the sampler takes
 	maxHeadSize = 4096
 	maxExperts  = 4096
 	maxTaps     = 64 // of a convolution

@@ -38,6 +38,7 @@ func TestWhatWeDoNotImplementIsRefusedByName(t *testing.T) {
 		{"llama", `"partial_rotary_factor": 0.5`, "partial_rotary_factor"},
 		{"llama", `"per_layer_config": {"1": {"head_dim": 8}}`, "per_layer_config"},
 		{"llama", `"num_key_value_heads": 5`, "num_key_value_heads (5) does not divide"},
+		{"llama", `"vocab_size": 8388609`, "vocab_size must be a whole number up to 8388608, not 8388609"},
 		{"llama", `"head_dim": 7`, "odd number"},
 		{"llama", `"hidden_size": "wide"`, "hidden_size has a value of the wrong kind"},
 		{"gpt2", `"scale_attn_by_inverse_layer_idx": true`, "scale_attn_by_inverse_layer_idx"},

@@ -21,7 +21,7 @@ type decoder struct {
 func (c *config) decoder(d defaults) *decoder {
 	c = c.orDefaults(d)
 	insist(c, "is_causal", true)
-	s := &Spec{Vocab: c.size("vocab_size", 0), Context: c.size("max_position_embeddings", 0), Width: c.size("hidden_size", 0)}
+	s := &Spec{Vocab: c.count("vocab_size", 0, maxVocab), Context: c.size("max_position_embeddings", 0), Width: c.size("hidden_size", 0)}
 	s.Prefixes = []string{"model.", "model.language_model.", "language_model.model.", "language_model.", ""}
 	s.Embedding = Linear{Name: c.tensor("embed_tokens", "token_embd"), Rows: s.Vocab, Columns: s.Width}
 	s.FinalNorm.Name, s.Head = c.tensor("norm", "output_norm"), c.head(s.Embedding, false)

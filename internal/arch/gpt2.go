@@ -17,7 +17,7 @@ func gpt2(c *config) *Spec {
 		return Linear{Name: name, Rows: rows, Columns: columns, Bias: Required, Transposed: !c.isGGUF()}
 	}
 
-	s := &Spec{Vocab: c.size("vocab_size", 50257), Context: c.size("n_positions", 1024), Width: width}
+	s := &Spec{Vocab: c.count("vocab_size", 50257, maxVocab), Context: c.size("n_positions", 1024), Width: width}
 	s.Prefixes = []string{"transformer.", ""}
 	s.Embedding = Linear{Name: c.tensor("wte", "token_embd"), Rows: s.Vocab, Columns: width}
 	s.Positions = Linear{Name: c.tensor("wpe", "position_embd"), Rows: s.Context, Columns: width}
