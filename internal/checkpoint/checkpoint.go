@@ -3,6 +3,7 @@ package checkpoint
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,7 @@ type Checkpoint struct {
 	defaults      Defaults
 	tokenizer     func() (*tokenizer.Tokenizer, error)
 	sha256        func() (string, error)
+	holds         holds
 }
 
 // Defaults are the generation settings that a model's publisher suggests. Nil is unset.
@@ -43,7 +45,7 @@ func Open(path string) (*Checkpoint, error) {
 	info, err := os.Stat(path)
 	switch {
 	case os.IsNotExist(err):
-		return nil, fmt.Errorf("%s: no such model file or folder", path)
+		return nil, fmt.Errorf("%s: the model's %w; check the path", path, fs.ErrNotExist)
 	case err != nil:
 		return nil, err
 	case !info.IsDir() && slices.Contains([]string{".safetensors", ".json"}, strings.ToLower(filepath.Ext(path))):
@@ -116,12 +118,4 @@ func (c *Checkpoint) FileBytes() (total int64) {
 		total += f.info.Size()
 	}
 	return total
-}
-
-// Close unmaps the weights.
-func (c *Checkpoint) Close() error {
-	if c.weights == nil {
-		return nil
-	}
-	return c.weights.Close()
 }

@@ -50,7 +50,7 @@ func (c *Checkpoint) openFolder(folder string) error {
 // OpenSettings opens a folder that has no weights yet. The Checkpoint has no tensors and no hash.
 func OpenSettings(folder string) (*Checkpoint, error) {
 	c := &Checkpoint{weights: &weights.Set{}}
-	c.sha256 = func() (string, error) { return "", errors.New("the model was opened without its weights") }
+	c.sha256 = func() (string, error) { return "", errNoWeights }
 	if err := c.readSettings(folder); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
@@ -150,5 +151,12 @@ func TestBadFoldersSayWhatToDo(t *testing.T) {
 	_, err := Open(models + "tiny-llama/" + weightsFile)
 	assert.ErrorContains(t, err, "name its folder")
 	_, err = Open(models + "nothing")
-	assert.ErrorContains(t, err, "no such model file or folder")
+	assert.ErrorIs(t, err, fs.ErrNotExist)
+}
+
+func TestASettingsFilePastTheLimitIsNotRead(t *testing.T) {
+	folder := editedCopy(t, "tiny-llama", nil)
+	require.NoError(t, os.Truncate(filepath.Join(folder, ConfigFile), MaxSettingsBytes+1))
+	_, err := Open(folder)
+	assert.ErrorContains(t, err, "config.json: the file is larger than the limit of 256 MiB")
 }

@@ -110,8 +110,12 @@ func WeightFiles(folder string, settings []string) ([]string, error) {
 // readText reads a settings file. Its errors leave the path for the caller to add.
 func readText(path string) ([]byte, error) {
 	info, err := os.Stat(path)
-	if err == nil && (!info.Mode().IsRegular() || info.Size() > MaxSettingsBytes) {
-		return nil, fmt.Errorf("not a regular file of at most %d MiB", MaxSettingsBytes>>20)
+	switch {
+	case err != nil: // ReadFile says why
+	case !info.Mode().IsRegular():
+		return nil, errors.New("not a regular file")
+	case info.Size() > MaxSettingsBytes:
+		return nil, fmt.Errorf("the file is larger than the limit of %d MiB; download it again", MaxSettingsBytes>>20)
 	}
 	data, err := os.ReadFile(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {

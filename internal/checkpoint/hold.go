@@ -1,0 +1,52 @@
+package checkpoint
+
+import (
+	"errors"
+	"sync"
+)
+
+var (
+	errClosed    = errors.New("the model is closed")
+	errNoWeights = errors.New("the model was opened without its weights")
+)
+
+// holds keeps the weights mapped while anything runs on them.
+type holds struct {
+	mutex  sync.Mutex
+	count  int
+	closed bool
+}
+
+// Hold keeps the weights mapped until release is called, even after Close.
+func (c *Checkpoint) Hold() (release func(), err error) {
+	c.holds.mutex.Lock()
+	defer c.holds.mutex.Unlock()
+	switch {
+	case c.holds.closed:
+		return nil, errClosed
+	case len(c.weights.Paths()) == 0:
+		return nil, errNoWeights
+	}
+	c.holds.count++
+	return sync.OnceFunc(func() {
+		c.holds.mutex.Lock()
+		defer c.holds.mutex.Unlock()
+		c.holds.count--
+		_ = c.unmapIfUnused() // Close has returned, so nobody is left to tell
+	}), nil
+}
+
+// Close unmaps the weights, at once or when the last hold is released.
+func (c *Checkpoint) Close() error {
+	c.holds.mutex.Lock()
+	defer c.holds.mutex.Unlock()
+	c.holds.closed = true
+	return c.unmapIfUnused()
+}
+
+func (c *Checkpoint) unmapIfUnused() error {
+	if !c.holds.closed || c.holds.count > 0 || c.weights == nil {
+		return nil
+	}
+	return c.weights.Close()
+}
