@@ -86,6 +86,7 @@ func translatePattern(pattern string) (*regexp.Regexp, error) {
 	}
 	var out strings.Builder
 	inClass, depth := false, 0
+	caseless := 0 // the depth of the outermost (?i: that is open, or 0
 	for rest := pattern; rest != ""; {
 		item := patternItem.FindString(rest)
 		if inClass && item[0] == '(' {
@@ -93,6 +94,8 @@ func translatePattern(pattern string) (*regexp.Regexp, error) {
 		}
 		rest = rest[len(item):]
 		switch members := classMembers(item); {
+		case caseless > 0 && (members != "" || item == `\S` || item[len(item)-1] >= utf8.RuneSelf):
+			return nil, fmt.Errorf("it uses %q inside (?i:, where only ASCII has a fixed meaning", item)
 		case members != "" && inClass:
 			item = members
 		case members != "":
@@ -110,9 +113,13 @@ func translatePattern(pattern string) (*regexp.Regexp, error) {
 			item = "(?:"
 			depth++
 		case item == "(?:" || item == "(?i:":
-			depth++
+			if depth++; item == "(?i:" && caseless == 0 {
+				caseless = depth
+			}
 		case item == ")":
-			depth--
+			if depth--; depth < caseless {
+				caseless = 0
+			}
 		case item[0] == '(' || item == "^" || item == "$":
 			return nil, fmt.Errorf("it uses %s", item)
 		}
