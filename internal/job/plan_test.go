@@ -67,3 +67,8 @@ func TestNearest(t *testing.T) {
 		assert.Equal(t, want, Nearest(typed, known), typed)
 	}
 }
+
+func TestSamplesHaveALimit(t *testing.T) {
+	assert.NoError(t, sampled(t, `{"temperature":1,"samples":1000000}`).Check())
+	assert.ErrorContains(t, sampled(t, `{"temperature":1,"samples":1000001}`).Check(), "from 1 to 1000000")
+}

@@ -113,3 +113,9 @@ func TestTemplateFindsItsColumns(t *testing.T) {
 
 	assertNote(t, "line 3 has nothing in the columns", withTemplate("{{ review }}", "review,stars\na,5\n,5\n"))
 }
+
+func TestRowsAboveTheHeaderHaveALimit(t *testing.T) {
+	table := strings.Repeat("title\n", maxTitleRows) + "id,prompt\n1,a\n"
+	assert.Equal(t, []string{"a"}, read("a.csv", table).summary())
+	assert.ErrorContains(t, read("a.csv", "title\n"+table).err, "make the header the first line")
+}

@@ -143,3 +143,10 @@ func TestReleasedDataIsStillReadable(t *testing.T) {
 	Release(tensor.Data)
 	assert.Equal(t, before, tensor.Data)
 }
+
+func TestAHeaderPastTheLimitIsNotRead(t *testing.T) {
+	_, err := parseSafetensors(encode(int64(maxSafetensorsHeader+1), []byte("{}")))
+	assert.ErrorContains(t, err, "over the limit of 100 MB")
+	_, err = parseGGUF(ggufFile{keys: [][]byte{encode("k", valueString, int64(maxGGUFHeader))}}.bytes(), 2*maxGGUFHeader)
+	assert.ErrorContains(t, err, "over the limit of 128 MiB")
+}

@@ -151,3 +151,15 @@ func TestFindingTheModel(t *testing.T) {
 	assert.NoError(t, err)
 	assert.Equal(t, "b", model)
 }
+
+func TestAnEndlessAnswerFailsItsRecord(t *testing.T) {
+	endless := func(w http.ResponseWriter, r *http.Request) {
+		events(firstPart)(w, r)
+		for comment := []byte(":" + strings.Repeat(" ", 1<<16) + "\n"); r.Context().Err() == nil; {
+			_, _ = w.Write(comment)
+		}
+	}
+	_, _, err := newMock(t, "", Config{}, endless).collect(hi)
+	assert.ErrorContains(t, err, "larger than 256 MiB")
+	assert.NotErrorIs(t, err, ErrEndpoint)
+}

@@ -171,6 +171,7 @@ func TestABadBodyNamesItsField(t *testing.T) {
 		{completions, `"prompt":"a","sample":-1,"n":2`, "sample"},
 		{completions, `"prompt":"a","n":1024,"max_tokens":1000,"logprobs":5`, "logprobs"},
 		{completions, `"prompt":"a","stop":"` + strings.Repeat("a", maxPhraseBytes+1) + `"`, "stop"},
+		{completions, `"prompt":"a","bad_words":[` + strings.Repeat(`"a",`, maxPhrases) + `"a"]`, "bad_words"},
 		{"/detokenize", `"tokens":[397]`, "tokens"},
 	} {
 		failure := s.failure(http.StatusBadRequest, bad.path, "{"+bad.fields+"}")

@@ -21,7 +21,7 @@ import (
 // DrainTime is how long the requests in progress get to finish when Serve is told to stop.
 const DrainTime = 30 * time.Second
 
-// The limits that docs/server.md states.
+// The limits that docs/limits.md states.
 const (
 	maxRequests     = 512
 	maxBodyBytes    = 8 << 20

@@ -64,6 +64,9 @@ func TestBodiesAndTheQueueHaveLimits(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, http.StatusRequestEntityTooLarge, refused.StatusCode)
 
+	status, _ := s.call("/health", "", "Cookie", strings.Repeat("a", maxHeaderBytes+8<<10)) // net/http allows a buffer more
+	assert.Equal(t, http.StatusRequestHeaderFieldsTooLarge, status)
+
 	running, err := s.open(completions, endless)
 	require.NoError(t, err)
 	busy, err := s.open(completions, endless)
