@@ -23,7 +23,8 @@ type Engine struct {
 	stats    Stats
 }
 
-// New loads the model's weights. Close the Engine before the model and any draft model.
+// New loads the model's weights. They stay mapped until the Engine is closed, even if
+// the model is closed first.
 //
 // Weights that would not fit in the machine's memory, or under its container's
 // limit, are refused with [ErrOutOfMemory] before any is read.

@@ -112,6 +112,23 @@ func TestASequenceThatOutgrowsTheCacheIsOutOfMemory(t *testing.T) {
 	require.ErrorIs(t, err, ErrOutOfMemory)
 }
 
+func TestAnEngineOutlivesItsModels(t *testing.T) {
+	model, small, r := open(t, llama), open(t, llamaQ4), exactly(10, randomIDs(1, 10))
+	engine, err := New(model, Config{DraftModel: small})
+	require.NoError(t, err)
+	require.NoError(t, model.Close())
+	require.NoError(t, small.Close())
+	requireSame(t, runAlone(t, llama, r)[0], run(t, engine, r))
+
+	engine.Close()
+	assert.Empty(t, checkpoint.Of(model).Weights().Names(), "the weights are unmapped")
+	assert.Empty(t, checkpoint.Of(small).Weights().Names())
+	_, err = New(model, Config{})
+	assert.EqualError(t, err, "the model is closed")
+	_, err = New(open(t, llama), Config{DraftModel: small})
+	assert.EqualError(t, err, "the draft model: the model is closed")
+}
+
 // startWithCache starts a default engine whose cache adjust has changed.
 func startWithCache(t *testing.T, adjust func(*kv.Cache)) *Engine {
 	l, err := newLoop(checkpoint.Of(open(t, gpt2)), Config{}, mem.ProcessLimit())

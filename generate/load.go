@@ -13,7 +13,7 @@ import (
 	"github.com/verbatim/verbatim/internal/sched"
 )
 
-func newLoop(model *checkpoint.Checkpoint, cfg Config, memory mem.Limit) (*loop, error) {
+func newLoop(model *checkpoint.Checkpoint, cfg Config, memory mem.Limit) (_ *loop, err error) {
 	if err := cfg.Check(); err != nil {
 		return nil, err
 	}
@@ -22,6 +22,15 @@ func newLoop(model *checkpoint.Checkpoint, cfg Config, memory mem.Limit) (*loop,
 	if err != nil {
 		return nil, err
 	}
+	release, err := holdWeights(model, cfg)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			release()
+		}
+	}()
 	budget, err := planMemory(model, cfg, memory)
 	if err != nil {
 		return nil, err
@@ -51,6 +60,7 @@ func newLoop(model *checkpoint.Checkpoint, cfg Config, memory mem.Limit) (*loop,
 			awake: make(chan struct{}, 1), stopped: make(chan struct{}), stats: stats,
 		},
 		runner:     runner{network: network},
+		release:    release,
 		speculates: !cfg.NoSpeculation,
 		drafter:    drafter,
 		cache:      cache,
@@ -60,6 +70,20 @@ func newLoop(model *checkpoint.Checkpoint, cfg Config, memory mem.Limit) (*loop,
 		scheduler:  sched.New(cache, cfg.MaxBatchSize, cfg.PrefillChunk),
 		stats:      stats,
 	}, nil
+}
+
+// holdWeights keeps the models' files mapped until release, even if their owner closes them first.
+func holdWeights(model *checkpoint.Checkpoint, cfg Config) (release func(), err error) {
+	releaseModel, err := model.Hold()
+	if err != nil || cfg.DraftModel == nil {
+		return releaseModel, err
+	}
+	releaseDraft, err := checkpoint.Of(cfg.DraftModel).Hold()
+	if err != nil {
+		releaseModel()
+		return nil, fmt.Errorf("the draft model: %w", err)
+	}
+	return func() { releaseModel(); releaseDraft() }, nil
 }
 
 // load returns a model's network and an empty cache for it, whose limit is yet to be set.

@@ -15,6 +15,7 @@ import (
 type loop struct {
 	engine *Engine
 	runner
+	release    func() // the models' weights
 	cache      *kv.Cache
 	ceiling    int64     // how far the cache's limit gives way to a sequence that needs more by itself
 	shortage   string    // why it gives no further
@@ -30,6 +31,7 @@ type loop struct {
 
 func (l *loop) run() {
 	defer close(l.engine.stopped)
+	defer l.release()
 	defer l.network.Close()
 	defer l.cache.Close()
 	defer l.drafter.close()
