@@ -30,5 +30,5 @@ func (m *Model) Tokenizer() (*tokenizer.Tokenizer, error) { return checkpoint.Of
 // kept in the user's cache folder until they change.
 func (m *Model) SHA256() (string, error) { return checkpoint.Of(m).SHA256() }
 
-// Close unmaps the weights. Close any engine that uses the model first.
+// Close unmaps the weights, once every engine that uses the model has been closed too.
 func (m *Model) Close() error { return checkpoint.Of(m).Close() }

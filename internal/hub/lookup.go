@@ -30,11 +30,14 @@ func (c *Client) LookupOnce(ctx context.Context, ref Ref) (*Snapshot, error) {
 	var body []byte
 	path := "/api/models/" + ref.Repo + "/revision/" + url.PathEscape(ref.Revision)
 	err := c.exchange(ctx, http.MethodGet, path, 0, func(response *http.Response) (err error) {
-		body, err = io.ReadAll(io.LimitReader(response.Body, maxListingBytes))
+		body, err = io.ReadAll(io.LimitReader(response.Body, maxListingBytes+1))
 		return err
 	})
 	if err != nil {
 		return nil, err
+	}
+	if len(body) > maxListingBytes {
+		return nil, fmt.Errorf("the repository's list of files is over the limit of %d MiB; download the model yourself, and name its path", maxListingBytes>>20)
 	}
 	var listing struct {
 		SHA      string

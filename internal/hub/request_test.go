@@ -176,3 +176,11 @@ func TestCacheFolderPrecedence(t *testing.T) {
 		assert.Equal(t, step[2], filepath.ToSlash(c.cache))
 	}
 }
+
+func TestAnOverlongListingIsRefusedByName(t *testing.T) {
+	f := setUp(t)
+	f.Fail(hubtest.Listing, func(w http.ResponseWriter, r *http.Request, _ []byte) {
+		hubtest.Serve(w, r, make([]byte, maxListingBytes+1))
+	})
+	require.ErrorContains(t, f.get(large), "over the limit of 32 MiB")
+}
