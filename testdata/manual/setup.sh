@@ -1,0 +1,43 @@
+# Sourced before each recipe of the manual, in an empty folder. $ROOT is the repository.
+set -euo pipefail
+
+export VERBATIM_MODEL=model.gguf
+export SLURM_CPUS_PER_TASK=2 SLURM_ARRAY_TASK_ID=1 JOB_COMPLETION_INDEX=1
+
+models=$ROOT/testdata/models
+mkdir -p moved ~/.config/fish/completions
+cp "$models"/tiny-llama/* .
+jq '.max_position_embeddings = 8192' "$models/tiny-llama/config.json" >config.json # room for bench's long workloads
+echo '{}' >special_tokens_map.json
+cp "$models/gguf/tiny-llama-q8_0.gguf" model.gguf
+cp model.gguf moved
+cp model.gguf model-00001-of-00001.gguf
+printf 'review\nGreat value\nBroke in a day\n' >reviews.csv
+printf '{"prompt":"Row %d"}\n' 0 1 2 3 4 | tee in.jsonl >prompts.jsonl
+echo 'Teh first draft.' | tee draft.txt >long.txt
+echo '{"type":"object","properties":{"ok":{"type":"boolean"}},"required":["ok"]}' >schema.json
+git init -q
+verbatim pull -q HuggingFaceTB/SmolLM2-135M-Instruct
+
+# A server runs in the background on a free port. The test puts its $SERVER in place of each address in a recipe.
+serve() {
+	: >server.log
+	(command verbatim "$@" --listen 127.0.0.1:0 || echo "FAILED with $?: verbatim $*") &>>server.log &
+	disown
+	until grep -E 'http://|FAILED' server.log; do sleep 0.05; done
+	SERVER=$(grep -om1 'http://[0-9.:]*' server.log)
+}
+
+verbatim() {
+	case $1 in
+	serve) serve "$@" ;;
+	bench) VERBATIM_MODEL=. command verbatim "$@" ;;
+	*) command verbatim "$@" ;;
+	esac || { local code=$? && echo "FAILED with $code: verbatim $*" >&2 && return $code; }
+}
+
+# These are not run: other people's programs, and what builds, tests or measures the project.
+go() { :; }
+goreleaser() { :; }
+lm_eval() { :; }
+vllm() { :; }
