@@ -29,5 +29,6 @@ archives:
 checksum:
   name_template: SHA256SUMS
 
+# Nothing is uploaded, so any clone can build the archives, whatever its remote.
 release:
-  draft: true
+  disable: true
