@@ -46,7 +46,9 @@ func expectExit(t *testing.T, code int, args ...string) (stdout string) {
 	t.Helper()
 	var stderr bytes.Buffer
 	run := exec.CommandContext(t.Context(), "verbatim", args...)
-	run.Dir, run.Stderr, run.Env = stored, &stderr, append(os.Environ(), "SOURCE_DATE_EPOCH=")
+	run.Dir, run.Stderr = stored, &stderr
+	// The race detector would otherwise wait a second at each exit.
+	run.Env = append(os.Environ(), "SOURCE_DATE_EPOCH=", "GORACE=atexit_sleep_ms=0")
 	output, _ := run.Output() // the code says it all
 	require.Equal(t, code, run.ProcessState.ExitCode(), "%s\n%s%s", args, output, &stderr)
 	return string(output)
