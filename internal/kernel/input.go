@@ -12,7 +12,7 @@ import (
 // The zero value is ready for Reset, and its memory is reused.
 type Input struct {
 	tokens, columns int
-	floats          []float32 // in tiles of tokens, each [column/16][token][16]; empty if no matrix needs it
+	floats          []float32 // as floatsOf or chainOf describes; empty if no matrix needs them
 	quantized       []quantizedInput
 }
 
@@ -52,7 +52,7 @@ func (in *Input) Reset(tokens int, matrices ...*Matrix) {
 	for _, m := range matrices {
 		layout := m.kind.Layout()
 		if layout == nil {
-			in.floats = Resize(in.floats, tokens*roundUp(in.columns, 16))
+			in.floats = Resize(in.floats, roundUp(tokens, max(active.tileTokens, 1))*roundUp(in.columns, 16))
 		} else if form := formOf(layout); in.blocks(form) == nil {
 			in.quantized = slices.Grow(in.quantized, 1)[:len(in.quantized)+1]
 			q := &in.quantized[len(in.quantized)-1]
@@ -73,7 +73,9 @@ func (in *Input) blocks(form blockForm) []inputBlock {
 // Set stores a token's activations. Different tokens may be set concurrently.
 func (in *Input) Set(token int, x []float32) {
 	x = x[:in.columns]
-	if len(in.floats) > 0 {
+	if in.byChain() {
+		in.setByChain(token, x)
+	} else if len(in.floats) > 0 {
 		dst, width := in.floatsOf(token)
 		at, whole := 0, len(x)&^15
 		for i := 0; i < whole; i, at = i+16, at+16*width {
@@ -89,7 +91,37 @@ func (in *Input) Set(token int, x []float32) {
 	}
 }
 
-// floatsOf returns where a token's floats start, and how many tokens share its tile.
+// FinestRows returns the smallest piece of rows, finer than RowGrain, that a product with this input runs well on.
+func (in *Input) FinestRows() int {
+	if in.byChain() {
+		return active.outerRows
+	}
+	return finestRows
+}
+
+// byChain reports whether floats are laid out for floatOuter.
+func (in *Input) byChain() bool {
+	return len(in.floats) > 0 && active.outer != 0 && in.tokens >= outerTokens && in.columns%tileStep == 0
+}
+
+// chainOf returns where a token's floats of one chain start, in the layout [chain][tile][column/16][token].
+func (in *Input) chainOf(chain, token int) []float32 {
+	within := token % active.tileTokens
+	return in.floats[chain*len(in.floats)/16+(token-within)*in.columns/16+within:]
+}
+
+func (in *Input) setByChain(token int, x []float32) {
+	width := active.tileTokens
+	for chain := range 16 {
+		dst := in.chainOf(chain, token)
+		for i, at := chain, 0; i < len(x); i, at = i+16, at+width {
+			dst[at] = x[i]
+		}
+	}
+}
+
+// floatsOf returns where a token's floats start, in the layout [tile][column/16][token][16], and how many
+// tokens share its tile.
 func (in *Input) floatsOf(token int) (floats []float32, width int) {
 	tile := max(active.tileTokens, 1)
 	first := token - token%tile

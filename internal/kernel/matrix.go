@@ -10,6 +10,7 @@ import (
 const (
 	RowGrain   = 48
 	TokenGrain = 96
+	finestRows = 16 // every panel divides it too
 )
 
 // Range is the indices from Start up to End.
@@ -85,6 +86,8 @@ func (m *Matrix) Mul(dst []float32, stride int, in *Input, rows, tokens Range, s
 		p.blockPanels(s)
 	case m.kind.Layout() != nil:
 		p.blockRows(s)
+	case in.byChain():
+		p.floatOuter(s)
 	case active.tileRows > 0 && m.columns >= tileStep:
 		p.floatTiles(s)
 	default:

@@ -57,8 +57,14 @@ func multiplyInPieces(m *Matrix, dst []float32, x [][]float32) {
 	for token := range x {
 		in.Set(token, x[token])
 	}
-	for row := 0; row < m.rows; row += RowGrain {
-		m.Mul(dst[row:], m.rows, &in, Range{row, min(row+RowGrain, m.rows)}, Range{0, len(x)}, &s)
+	rows, tokens := RowGrain, len(x)
+	if m.rows%3 == 0 {
+		rows, tokens = in.FinestRows(), TokenGrain
+	}
+	for token := 0; token < len(x); token += tokens {
+		for row := 0; row < m.rows; row += rows {
+			m.Mul(dst[token*m.rows+row:], m.rows, &in, Range{row, min(row+rows, m.rows)}, Range{token, min(token+tokens, len(x))}, &s)
+		}
 	}
 }
 
@@ -70,8 +76,11 @@ func TestProductsEqualTheDefinition(t *testing.T) {
 				switch rng.IntN(8) {
 				case 0:
 					rows, tokens = 1+rng.IntN(9), TokenGrain+rng.IntN(8)
+					columns = roundUp(columns, 1+rng.IntN(2)*(tileStep-1))
 				case 1:
 					rows, columns = 1+rng.IntN(9), blockSize+rng.IntN(100)
+				case 2, 3:
+					tokens, columns = outerTokens+rng.IntN(8), roundUp(columns, tileStep)
 				}
 				columns = roundUp(columns, kind.BlockWeights())
 				m := randomMatrix(rng, kind, rows, columns, func(n int) []byte { return guarded(t, n) })
@@ -98,6 +107,13 @@ func TestProductsEqualTheDefinition(t *testing.T) {
 				return slices.Concat(results, dst, x[0])
 			})
 		})
+	}
+}
+
+// Matrices of different types share an input, and so the size of their pieces.
+func TestEveryPieceIsWholePanelsAndTiles(t *testing.T) {
+	for _, set := range vectorSets() {
+		require.Zero(t, RowGrain%set.outerRows+set.outerRows%set.panelRows+finestRows%set.panelRows+TokenGrain%set.tileTokens, set.name)
 	}
 }
 

@@ -5168,6 +5168,808 @@ l4:
 	MOVD R4, tileArgs_ahead+0(R0)
 	RET
 
+TEXT widenF32<>(SB), NOSPLIT, $0-0
+	MOVD outerArgs_sheets+0(R0), R1
+	MOVD outerArgs_weights+0(R0), R2
+	MOVD outerArgs_sheetPitch+0(R0), R11
+	MOVD outerArgs_steps+0(R0), R12
+l1:
+	MOVD R2, R3
+	MOVD R1, R5
+	MOVD $4, R4
+l2:
+	MOVD R3, R7
+	MOVD R7, R8
+	MOVD outerArgs_pitch+0(R0), R20
+	ADD R20, R8
+	MOVD R8, R9
+	MOVD outerArgs_pitch+0(R0), R20
+	ADD R20, R9
+	MOVD R9, R10
+	MOVD outerArgs_pitch+0(R0), R20
+	ADD R20, R10
+	MOVD R5, R6
+	FMOVQ 0(R7), F0
+	FMOVQ 0(R8), F1
+	FMOVQ 0(R9), F2
+	FMOVQ 0(R10), F3
+	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
+	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
+	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
+	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
+	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
+	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
+	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
+	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
+	FMOVQ 64(R7), F4
+	FMOVQ 64(R8), F5
+	FMOVQ 64(R9), F6
+	FMOVQ 64(R10), F7
+	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
+	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
+	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
+	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
+	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
+	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
+	FMOVQ F0, 0(R6)
+	FMOVQ F4, 64(R6)
+	ADD R11, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F5, 64(R6)
+	ADD R11, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 64(R6)
+	ADD R11, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F7, 64(R6)
+	ADD R11, R6
+	FMOVQ 16(R7), F0
+	FMOVQ 16(R8), F1
+	FMOVQ 16(R9), F2
+	FMOVQ 16(R10), F3
+	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
+	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
+	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
+	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
+	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
+	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
+	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
+	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
+	FMOVQ 80(R7), F4
+	FMOVQ 80(R8), F5
+	FMOVQ 80(R9), F6
+	FMOVQ 80(R10), F7
+	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
+	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
+	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
+	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
+	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
+	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
+	FMOVQ F0, 0(R6)
+	FMOVQ F4, 64(R6)
+	ADD R11, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F5, 64(R6)
+	ADD R11, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 64(R6)
+	ADD R11, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F7, 64(R6)
+	ADD R11, R6
+	FMOVQ 32(R7), F0
+	FMOVQ 32(R8), F1
+	FMOVQ 32(R9), F2
+	FMOVQ 32(R10), F3
+	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
+	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
+	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
+	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
+	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
+	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
+	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
+	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
+	FMOVQ 96(R7), F4
+	FMOVQ 96(R8), F5
+	FMOVQ 96(R9), F6
+	FMOVQ 96(R10), F7
+	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
+	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
+	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
+	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
+	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
+	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
+	FMOVQ F0, 0(R6)
+	FMOVQ F4, 64(R6)
+	ADD R11, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F5, 64(R6)
+	ADD R11, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 64(R6)
+	ADD R11, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F7, 64(R6)
+	ADD R11, R6
+	FMOVQ 48(R7), F0
+	FMOVQ 48(R8), F1
+	FMOVQ 48(R9), F2
+	FMOVQ 48(R10), F3
+	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
+	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
+	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
+	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
+	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
+	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
+	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
+	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
+	FMOVQ 112(R7), F4
+	FMOVQ 112(R8), F5
+	FMOVQ 112(R9), F6
+	FMOVQ 112(R10), F7
+	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
+	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
+	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
+	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
+	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
+	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
+	FMOVQ F0, 0(R6)
+	FMOVQ F4, 64(R6)
+	ADD R11, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F5, 64(R6)
+	ADD R11, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 64(R6)
+	ADD R11, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F7, 64(R6)
+	ADD R11, R6
+	MOVD R10, R3
+	MOVD outerArgs_pitch+0(R0), R20
+	ADD R20, R3
+	ADD $16, R5
+	SUBS $1, R4
+	BNE l2
+	ADD $128, R2
+	ADD $128, R1
+	SUBS $1, R12
+	BNE l1
+	RET
+
+TEXT widenF16<>(SB), NOSPLIT, $0-0
+	MOVD outerArgs_sheets+0(R0), R1
+	MOVD outerArgs_weights+0(R0), R2
+	MOVD outerArgs_sheetPitch+0(R0), R11
+	MOVD outerArgs_steps+0(R0), R12
+l1:
+	MOVD R2, R3
+	MOVD R1, R5
+	MOVD $4, R4
+l2:
+	MOVD R3, R7
+	MOVD R7, R8
+	MOVD outerArgs_pitch+0(R0), R20
+	ADD R20, R8
+	MOVD R8, R9
+	MOVD outerArgs_pitch+0(R0), R20
+	ADD R20, R9
+	MOVD R9, R10
+	MOVD outerArgs_pitch+0(R0), R20
+	ADD R20, R10
+	MOVD R5, R6
+	FMOVD 0(R7), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVD 0(R8), F1
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FMOVD 0(R9), F2
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	FMOVD 0(R10), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
+	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
+	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
+	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
+	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
+	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
+	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
+	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
+	FMOVD 32(R7), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	FMOVD 32(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 32(R9), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 32(R10), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
+	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
+	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
+	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
+	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
+	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
+	FMOVQ F0, 0(R6)
+	FMOVQ F4, 64(R6)
+	ADD R11, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F5, 64(R6)
+	ADD R11, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 64(R6)
+	ADD R11, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F7, 64(R6)
+	ADD R11, R6
+	FMOVD 8(R7), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVD 8(R8), F1
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FMOVD 8(R9), F2
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	FMOVD 8(R10), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
+	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
+	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
+	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
+	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
+	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
+	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
+	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
+	FMOVD 40(R7), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	FMOVD 40(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 40(R9), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 40(R10), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
+	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
+	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
+	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
+	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
+	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
+	FMOVQ F0, 0(R6)
+	FMOVQ F4, 64(R6)
+	ADD R11, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F5, 64(R6)
+	ADD R11, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 64(R6)
+	ADD R11, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F7, 64(R6)
+	ADD R11, R6
+	FMOVD 16(R7), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVD 16(R8), F1
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FMOVD 16(R9), F2
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	FMOVD 16(R10), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
+	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
+	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
+	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
+	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
+	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
+	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
+	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
+	FMOVD 48(R7), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	FMOVD 48(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 48(R9), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 48(R10), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
+	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
+	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
+	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
+	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
+	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
+	FMOVQ F0, 0(R6)
+	FMOVQ F4, 64(R6)
+	ADD R11, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F5, 64(R6)
+	ADD R11, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 64(R6)
+	ADD R11, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F7, 64(R6)
+	ADD R11, R6
+	FMOVD 24(R7), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVD 24(R8), F1
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FMOVD 24(R9), F2
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	FMOVD 24(R10), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
+	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
+	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
+	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
+	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
+	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
+	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
+	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
+	FMOVD 56(R7), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	FMOVD 56(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 56(R9), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 56(R10), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
+	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
+	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
+	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
+	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
+	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
+	FMOVQ F0, 0(R6)
+	FMOVQ F4, 64(R6)
+	ADD R11, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F5, 64(R6)
+	ADD R11, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 64(R6)
+	ADD R11, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F7, 64(R6)
+	ADD R11, R6
+	MOVD R10, R3
+	MOVD outerArgs_pitch+0(R0), R20
+	ADD R20, R3
+	ADD $16, R5
+	SUBS $1, R4
+	BNE l2
+	ADD $64, R2
+	ADD $128, R1
+	SUBS $1, R12
+	BNE l1
+	RET
+
+TEXT widenBF16<>(SB), NOSPLIT, $0-0
+	MOVD outerArgs_sheets+0(R0), R1
+	MOVD outerArgs_weights+0(R0), R2
+	MOVD outerArgs_sheetPitch+0(R0), R11
+	MOVD outerArgs_steps+0(R0), R12
+l1:
+	MOVD R2, R3
+	MOVD R1, R5
+	MOVD $4, R4
+l2:
+	MOVD R3, R7
+	MOVD R7, R8
+	MOVD outerArgs_pitch+0(R0), R20
+	ADD R20, R8
+	MOVD R8, R9
+	MOVD outerArgs_pitch+0(R0), R20
+	ADD R20, R9
+	MOVD R9, R10
+	MOVD outerArgs_pitch+0(R0), R20
+	ADD R20, R10
+	MOVD R5, R6
+	FMOVD 0(R7), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVD 0(R8), F1
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	FMOVD 0(R9), F2
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	FMOVD 0(R10), F3
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
+	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
+	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
+	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
+	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
+	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
+	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
+	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
+	FMOVD 32(R7), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	FMOVD 32(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	FMOVD 32(R9), F6
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	FMOVD 32(R10), F7
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
+	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
+	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
+	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
+	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
+	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
+	FMOVQ F0, 0(R6)
+	FMOVQ F4, 64(R6)
+	ADD R11, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F5, 64(R6)
+	ADD R11, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 64(R6)
+	ADD R11, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F7, 64(R6)
+	ADD R11, R6
+	FMOVD 8(R7), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVD 8(R8), F1
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	FMOVD 8(R9), F2
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	FMOVD 8(R10), F3
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
+	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
+	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
+	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
+	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
+	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
+	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
+	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
+	FMOVD 40(R7), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	FMOVD 40(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	FMOVD 40(R9), F6
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	FMOVD 40(R10), F7
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
+	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
+	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
+	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
+	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
+	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
+	FMOVQ F0, 0(R6)
+	FMOVQ F4, 64(R6)
+	ADD R11, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F5, 64(R6)
+	ADD R11, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 64(R6)
+	ADD R11, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F7, 64(R6)
+	ADD R11, R6
+	FMOVD 16(R7), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVD 16(R8), F1
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	FMOVD 16(R9), F2
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	FMOVD 16(R10), F3
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
+	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
+	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
+	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
+	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
+	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
+	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
+	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
+	FMOVD 48(R7), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	FMOVD 48(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	FMOVD 48(R9), F6
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	FMOVD 48(R10), F7
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
+	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
+	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
+	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
+	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
+	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
+	FMOVQ F0, 0(R6)
+	FMOVQ F4, 64(R6)
+	ADD R11, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F5, 64(R6)
+	ADD R11, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 64(R6)
+	ADD R11, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F7, 64(R6)
+	ADD R11, R6
+	FMOVD 24(R7), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVD 24(R8), F1
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	FMOVD 24(R9), F2
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	FMOVD 24(R10), F3
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
+	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
+	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
+	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
+	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
+	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
+	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
+	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
+	FMOVD 56(R7), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	FMOVD 56(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	FMOVD 56(R9), F6
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	FMOVD 56(R10), F7
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
+	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
+	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
+	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
+	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
+	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
+	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
+	FMOVQ F0, 0(R6)
+	FMOVQ F4, 64(R6)
+	ADD R11, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F5, 64(R6)
+	ADD R11, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 64(R6)
+	ADD R11, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F7, 64(R6)
+	ADD R11, R6
+	MOVD R10, R3
+	MOVD outerArgs_pitch+0(R0), R20
+	ADD R20, R3
+	ADD $16, R5
+	SUBS $1, R4
+	BNE l2
+	ADD $64, R2
+	ADD $128, R1
+	SUBS $1, R12
+	BNE l1
+	RET
+
+TEXT outer<>(SB), NOSPLIT, $0-0
+	MOVD outerArgs_sums+0(R0), R1
+	MOVD outerArgs_inputs+0(R0), R2
+	MOVD outerArgs_ahead+0(R0), R3
+	MOVD outerArgs_aheadStep+0(R0), R4
+	MOVD outerArgs_levelPitch+0(R0), R5
+	MOVD outerArgs_tiles+0(R0), R9
+l1:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6f00e411 // movi v17.2d, #0
+	WORD $0x6f00e412 // movi v18.2d, #0
+	WORD $0x6f00e413 // movi v19.2d, #0
+	WORD $0x6f00e414 // movi v20.2d, #0
+	WORD $0x6f00e415 // movi v21.2d, #0
+	WORD $0x6f00e416 // movi v22.2d, #0
+	WORD $0x6f00e417 // movi v23.2d, #0
+	MOVD outerArgs_sheets+0(R0), R6
+	MOVD outerArgs_steps+0(R0), R7
+l2:
+	PRFM 0(R3), PLDL1KEEP
+	FMOVQ 0(R6), F24
+	FMOVQ 16(R6), F25
+	FMOVQ 32(R6), F26
+	FMOVQ 48(R6), F27
+	VLD1R (R2), [V28.S4]
+	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf21 // fmla v1.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf42 // fmla v2.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf63 // fmla v3.4s, v27.4s, v28.4s
+	MOVD $4(R2), R20
+	VLD1R (R20), [V28.S4]
+	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf25 // fmla v5.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf46 // fmla v6.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf67 // fmla v7.4s, v27.4s, v28.4s
+	MOVD $8(R2), R20
+	VLD1R (R20), [V28.S4]
+	WORD $0x4e3ccf08 // fmla v8.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4a // fmla v10.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf6b // fmla v11.4s, v27.4s, v28.4s
+	MOVD $12(R2), R20
+	VLD1R (R20), [V28.S4]
+	WORD $0x4e3ccf0c // fmla v12.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2d // fmla v13.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf6f // fmla v15.4s, v27.4s, v28.4s
+	MOVD $16(R2), R20
+	VLD1R (R20), [V28.S4]
+	WORD $0x4e3ccf10 // fmla v16.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf31 // fmla v17.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf52 // fmla v18.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
+	MOVD $20(R2), R20
+	VLD1R (R20), [V28.S4]
+	WORD $0x4e3ccf14 // fmla v20.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf35 // fmla v21.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf56 // fmla v22.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
+	FMOVQ 64(R6), F24
+	FMOVQ 80(R6), F25
+	FMOVQ 96(R6), F26
+	FMOVQ 112(R6), F27
+	MOVD $24(R2), R20
+	VLD1R (R20), [V28.S4]
+	WORD $0x4e3ccf00 // fmla v0.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf21 // fmla v1.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf42 // fmla v2.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf63 // fmla v3.4s, v27.4s, v28.4s
+	MOVD $28(R2), R20
+	VLD1R (R20), [V28.S4]
+	WORD $0x4e3ccf04 // fmla v4.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf25 // fmla v5.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf46 // fmla v6.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf67 // fmla v7.4s, v27.4s, v28.4s
+	MOVD $32(R2), R20
+	VLD1R (R20), [V28.S4]
+	WORD $0x4e3ccf08 // fmla v8.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf29 // fmla v9.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4a // fmla v10.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf6b // fmla v11.4s, v27.4s, v28.4s
+	MOVD $36(R2), R20
+	VLD1R (R20), [V28.S4]
+	WORD $0x4e3ccf0c // fmla v12.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2d // fmla v13.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4e // fmla v14.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf6f // fmla v15.4s, v27.4s, v28.4s
+	MOVD $40(R2), R20
+	VLD1R (R20), [V28.S4]
+	WORD $0x4e3ccf10 // fmla v16.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf31 // fmla v17.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf52 // fmla v18.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf73 // fmla v19.4s, v27.4s, v28.4s
+	MOVD $44(R2), R20
+	VLD1R (R20), [V28.S4]
+	WORD $0x4e3ccf14 // fmla v20.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf35 // fmla v21.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf56 // fmla v22.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf77 // fmla v23.4s, v27.4s, v28.4s
+	ADD $128, R6
+	ADD $48, R2
+	ADD R4, R3
+	SUBS $1, R7
+	BNE l2
+	MOVD R1, R8
+	MOVD outerArgs_waiting+0(R0), R7
+	CMP $0, R7
+	BEQ l3
+l4:
+	ADD R5, R8
+	FMOVQ 0(R8), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R8), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R8), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 48(R8), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 64(R8), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 80(R8), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 96(R8), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 112(R8), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 128(R8), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 144(R8), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 160(R8), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 176(R8), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 192(R8), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 208(R8), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 224(R8), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 240(R8), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FMOVQ 256(R8), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	FMOVQ 272(R8), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	FMOVQ 288(R8), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	FMOVQ 304(R8), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	FMOVQ 320(R8), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	FMOVQ 336(R8), F31
+	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
+	FMOVQ 352(R8), F31
+	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
+	FMOVQ 368(R8), F31
+	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+	SUBS $1, R7
+	BNE l4
+l3:
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	FMOVQ F4, 64(R8)
+	FMOVQ F5, 80(R8)
+	FMOVQ F6, 96(R8)
+	FMOVQ F7, 112(R8)
+	FMOVQ F8, 128(R8)
+	FMOVQ F9, 144(R8)
+	FMOVQ F10, 160(R8)
+	FMOVQ F11, 176(R8)
+	FMOVQ F12, 192(R8)
+	FMOVQ F13, 208(R8)
+	FMOVQ F14, 224(R8)
+	FMOVQ F15, 240(R8)
+	FMOVQ F16, 256(R8)
+	FMOVQ F17, 272(R8)
+	FMOVQ F18, 288(R8)
+	FMOVQ F19, 304(R8)
+	FMOVQ F20, 320(R8)
+	FMOVQ F21, 336(R8)
+	FMOVQ F22, 352(R8)
+	FMOVQ F23, 368(R8)
+	ADD $384, R1
+	SUBS $1, R9
+	BNE l1
+	MOVD R3, outerArgs_ahead+0(R0)
+	RET
+
 TEXT panelQ4_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R19
 	MOVD panelArgs_weights+0(R0), R6
@@ -16523,6 +17325,7 @@ DATA ·neonRoutines+(routines_tilePasses+8*3)(SB)/8, $2
 DATA ·neonRoutines+(routines_tilePasses+8*4)(SB)/8, $4
 DATA ·neonRoutines+(routines_tilePasses+8*5)(SB)/8, $4
 DATA ·neonRoutines+(routines_tilePasses+8*6)(SB)/8, $4
+DATA ·neonRoutines+(routines_outerRows)(SB)/8, $16
 DATA ·neonRoutines+(routines_queries)(SB)/8, $3
 DATA ·neonRoutines+(routines_largest)(SB)/8, $largest<>(SB)
 DATA ·neonRoutines+(routines_exp)(SB)/8, $exp<>(SB)
@@ -16559,6 +17362,10 @@ DATA ·neonRoutines+(routines_tile+8*(30*(const_maxTileTokens+1)+3))(SB)/8, $til
 DATA ·neonRoutines+(routines_tile+8*(30*(const_maxTileTokens+1)+4))(SB)/8, $tileBF16x4<>(SB)
 DATA ·neonRoutines+(routines_tile+8*(30*(const_maxTileTokens+1)+5))(SB)/8, $tileBF16x5<>(SB)
 DATA ·neonRoutines+(routines_tile+8*(30*(const_maxTileTokens+1)+6))(SB)/8, $tileBF16x6<>(SB)
+DATA ·neonRoutines+(routines_widen+8*0)(SB)/8, $widenF32<>(SB)
+DATA ·neonRoutines+(routines_widen+8*1)(SB)/8, $widenF16<>(SB)
+DATA ·neonRoutines+(routines_widen+8*30)(SB)/8, $widenBF16<>(SB)
+DATA ·neonRoutines+(routines_outer)(SB)/8, $outer<>(SB)
 DATA ·neonRoutines+(routines_panel+8*2)(SB)/8, $panelQ4_0<>(SB)
 DATA ·neonRoutines+(routines_panel+8*3)(SB)/8, $panelQ4_1<>(SB)
 DATA ·neonRoutines+(routines_panel+8*6)(SB)/8, $panelQ5_0<>(SB)

@@ -16,6 +16,7 @@ type routines struct {
 	panelRows            int // rows in a panel of block weights
 	tileRows, tileTokens int // the largest tile of a float product
 	tilePasses           [maxTileTokens + 1]int
+	outerRows            int // rows in a float product of many tokens
 	queries              int // the most queries that attention takes at once
 
 	largest, exp, sum, sumSquares, normalize, add, multiply, scale, silu, gelu, narrow routine // elementArgs
@@ -26,6 +27,8 @@ type routines struct {
 	fold       routine                                     // elementArgs
 	quantize   routine                                     // quantizeArgs
 	tile       [quant.TypeLimit][maxTileTokens + 1]routine // tileArgs, by type and tokens
+	widen      [quant.TypeLimit]routine                    // outerArgs
+	outer      routine                                     // outerArgs
 	panel      [quant.TypeLimit]routine                    // panelArgs
 	interleave [quant.TypeLimit]routine                    // panelArgs
 	scores     [2][maxQueries + 1]routine                  // pageArgs, by F32 or F16 and queries
@@ -71,6 +74,17 @@ type tileArgs struct {
 	tiles, steps     int     // a step is 32 columns
 	resume           int     // nonzero to continue the sums, not start them
 	ahead, aheadStep uintptr // what to prefetch, and how far each step moves that on
+}
+
+type outerArgs struct {
+	weights                       *byte
+	sheets                        *float32 // [chain][column/16][row]
+	inputs                        *float32 // [tile][column/16][token]
+	sums                          *float32 // [token][row]; the sums that wait follow, a level apart
+	pitch, sheetPitch, levelPitch int
+	tiles, steps, waiting         int
+	ahead                         uintptr
+	aheadStep                     int
 }
 
 type panelArgs struct {

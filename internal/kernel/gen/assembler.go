@@ -17,6 +17,7 @@ type target struct {
 
 	panelVectors         int
 	tileRows, tileTokens int
+	outerVectors         int
 	queries              int
 }
 

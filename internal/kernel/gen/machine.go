@@ -72,6 +72,7 @@ type machine interface {
 	loadQuarter(dst vec, index int, src mem) // 16 bytes into that place, keeping the places below
 	broadcast(dst vec, src mem)
 	store(dst mem, src vec)
+	storeQuarter(dst mem, src vec, index int)
 	storeHalves(dst mem, src vec)
 	storeBytes(dst mem, src []vec) // sixteen int32 lanes as int8; spoils src
 	storeFirst(dst mem, src vec)

@@ -48,6 +48,7 @@ func emitRoutines(m machine) {
 	for tokens := 1; tokens <= a.tileTokens; tokens++ {
 		a.entry(fmt.Sprintf("routines_tilePasses+8*%d", tokens), tilePasses(a, tokens))
 	}
+	a.entry("routines_outerRows", a.outerVectors*a.lanes)
 	a.entry("routines_queries", a.queries)
 
 	emitElementwise(m)
@@ -60,6 +61,7 @@ func emitRoutines(m machine) {
 			a.routine(fmt.Sprintf("tile%sx%d", kind, tokens), slot, func() { emitTile(m, kind, tokens) })
 		}
 	}
+	emitOuterProducts(m)
 	for _, kind := range quant.BlockTypes() {
 		a.routine("panel"+kind.String(), fmt.Sprintf("routines_panel+8*%d", uint8(kind)), func() { emitPanel(m, kind.Layout()) })
 	}

@@ -33,7 +33,7 @@ func newNEON() *neon {
 	}
 	return &neon{assembler: assembler{target: target{
 		name: "neon", lanes: 4, vectors: 31, args: "R0", pool: "R19", regs: regs,
-		panelVectors: 2, tileRows: 4, tileTokens: 6, queries: 3,
+		panelVectors: 2, tileRows: 4, tileTokens: 6, outerVectors: 4, queries: 3,
 	}}}
 }
 
@@ -124,6 +124,8 @@ func (m *neon) loadUint16(dst vec, src mem) {
 }
 
 func (m *neon) loadQuarter(dst vec, _ int, src mem) { m.load(dst, src, quant.F32) }
+
+func (m *neon) storeQuarter(dst mem, src vec, _ int) { m.store(dst, src) }
 
 func (m *neon) broadcast(dst vec, src mem) {
 	if src != src.base.at(0) {

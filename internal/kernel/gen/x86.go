@@ -18,14 +18,14 @@ var x86Regs = []reg{"AX", "BX", "CX", "DX", "SI", "R8", "R9", "R10", "R11", "R12
 func newAVX2() *x86 {
 	return &x86{assembler: assembler{target: target{
 		name: "avx2", lanes: 8, vectors: 16, args: "DI", regs: x86Regs,
-		panelVectors: 1, tileRows: 3, tileTokens: 4, queries: 3,
+		panelVectors: 1, tileRows: 3, tileTokens: 4, outerVectors: 3, queries: 3,
 	}}}
 }
 
 func newAVX512() *x86 {
 	return &x86{assembler: assembler{target: target{
 		name: "avx512", lanes: 16, vectors: 32, args: "DI", regs: x86Regs,
-		panelVectors: 1, tileRows: 4, tileTokens: 6, queries: 4,
+		panelVectors: 1, tileRows: 4, tileTokens: 6, outerVectors: 3, queries: 4,
 	}}}
 }
 
@@ -115,6 +115,17 @@ func (m *x86) loadQuarter(dst vec, index int, src mem) {
 		m.do("VINSERTF32X4", dst, dst, src, index)
 	default:
 		m.do("VINSERTF128", dst, dst, src, index)
+	}
+}
+
+func (m *x86) storeQuarter(dst mem, src vec, index int) {
+	switch {
+	case index == 0:
+		m.do("VMOVUPS", dst, sized(src, 4))
+	case m.wide():
+		m.do("VEXTRACTF32X4", dst, src, index)
+	default:
+		m.do("VEXTRACTF128", dst, src, index)
 	}
 }
 
