@@ -1,59 +1,9 @@
 package kernel
 
-import (
-	"math"
-	"unsafe"
+import "math"
 
-	"github.com/verbatim/verbatim/internal/quant"
-)
-
-const (
-	// PageTokens is the number of positions in a page of keys and values.
-	PageTokens = 32
-	// segmentTokens is the length of one chain of attention output.
-	segmentTokens = 256
-	// sheetWidth is the length of a line of keys or values: positions of one dimension for keys,
-	// and dimensions of one position for values. Either way, a lane is an output.
-	sheetWidth = PageTokens
-)
-
-// Head says where one head's keys and values lie in each page of a sequence.
-type Head struct {
-	Type   quant.Type // F16 or F32
-	Size   int        // dimensions
-	Offset int        // bytes from the start of a page
-}
-
-// Bytes returns the room that the head takes in a page.
-func (h Head) Bytes() int { return (h.Size + roundUp(h.Size, sheetWidth)) * h.lineBytes() }
-
-func (h Head) lineBytes() int { return h.Type.RowBytes(sheetWidth) }
-
-// valuesAt returns the offset of the sheet of values that starts at a dimension.
-func (h Head) valuesAt(dimension int) int { return h.Offset + (h.Size+dimension)*h.lineBytes() }
-
-// Store writes the key and value of a position to its page.
-func (h Head) Store(page []byte, position int, key, value []float32, s *Scratch) {
-	page, slot := page[h.Offset:][:h.Bytes()], position%PageTokens
-	if h.Type == quant.F32 {
-		scatter(View[float32](page), slot, key[:h.Size], value[:h.Size])
-		return
-	}
-	s.halves = Resize(s.halves, 2*h.Size)
-	narrow(s.halves[:h.Size], key[:h.Size])
-	narrow(s.halves[h.Size:], value[:h.Size])
-	scatter(View[uint16](page), slot, s.halves[:h.Size], s.halves[h.Size:])
-}
-
-func scatter[T any](page []T, slot int, key, value []T) {
-	for dimension, k := range key {
-		page[dimension*sheetWidth+slot] = k
-	}
-	for dimension := 0; dimension < len(value); dimension += sheetWidth {
-		line := page[(len(key)+dimension+slot)*sheetWidth:][:sheetWidth]
-		clear(line[copy(line, value[dimension:]):])
-	}
-}
+// segmentTokens is the length of one chain of attention output.
+const segmentTokens = 256
 
 // Queries are the queries of consecutive positions that share one head of keys and values.
 type Queries struct {
@@ -78,49 +28,111 @@ func (q *Queries) oldest(t int) int {
 // reads returns the positions of a segment that query t reads, if any: those it sees, and with a weight
 // of zero the earlier ones of their first page.
 func (q *Queries) reads(t, segment int) Range {
-	return Range{max(segment, q.oldest(t)&^(PageTokens-1)), min(segment+segmentTokens, q.Position+t+1)}
+	return Range{max(segment*segmentTokens, q.oldest(t)&^(PageTokens-1)), min((segment+1)*segmentTokens, q.Position+t+1)}
 }
+
+// Segments returns the number of segments up to the last query.
+func (q *Queries) Segments() int { return roundUp(q.Position+q.Count, segmentTokens) / segmentTokens }
 
 // Origin returns a position at or before all that the queries read. Counting pages and positions from
 // there changes no result.
 func (q *Queries) Origin() int { return q.oldest(0) &^ (segmentTokens - 1) }
 
-// Attend computes causal attention. Several positions are taken together only so that they meet each
-// segment of keys and values while it is in the cache: their arithmetic is separate.
-func (h Head) Attend(pages [][]byte, q Queries, s *Scratch) {
-	end, rows := q.Position+q.Count, q.Count*q.Heads
-	stride, size := roundUp(end, PageTokens)+16, roundUp(h.Size, sheetWidth) // the extra line spreads rows over cache sets
-	scratch := s.take(rows*(stride+size+1) + q.Heads*size)
-	scores, scratch := scratch[:rows*stride], scratch[rows*stride:]
-	outputs, scratch := scratch[:rows*size], scratch[rows*size:]
-	part, totals := scratch[:q.Heads*size], scratch[q.Heads*size:]
+// Attention is the causal attention of some queries to one head. Several positions are taken together
+// only so that they meet each segment of keys and values while it is in the cache: their arithmetic is
+// separate. The zero value is ready for Begin, and its memory is reused.
+type Attention struct {
+	head    Head
+	pages   [][]byte
+	queries Queries
 
-	for first := 0; first < end; first += segmentTokens {
+	memory []float32
+	scores grid      // a row for each query
+	parts  grid      // a row for each segment and query
+	totals []float32 // of each query's weights
+}
+
+// Stage is a part of an Attention's work. Its tasks may run concurrently, once the stage before is done.
+type Stage int
+
+const (
+	scoring Stage = iota
+	weighing
+	mixing
+	summing
+	// Stages is their number.
+	Stages
+)
+
+// Begin sets the work to do.
+func (a *Attention) Begin(h Head, pages [][]byte, q Queries) {
+	a.head, a.pages, a.queries = h, pages, q
+	rows := a.Tasks(weighing)
+	a.scores.stride = roundUp(q.Position+q.Count, PageTokens) + 16 // the extra line spreads rows over cache sets
+	a.parts.stride = roundUp(h.Size, sheetWidth)
+	scores, parts := rows*a.scores.stride, a.Tasks(mixing)*rows*a.parts.stride
+	a.memory = Resize(a.memory, scores+parts+rows)
+	a.scores.data, a.parts.data, a.totals = a.memory[:scores], a.memory[scores:][:parts], a.memory[scores+parts:]
+}
+
+// Tasks returns the number of tasks in a stage: one for each segment or for each query.
+func (a *Attention) Tasks(stage Stage) int {
+	if stage == scoring || stage == mixing {
+		return a.queries.Segments()
+	}
+	return a.queries.Count * a.queries.Heads
+}
+
+// Run does all the work on this thread.
+func (a *Attention) Run() {
+	for stage := range Stages {
+		for task := range a.Tasks(stage) {
+			a.Do(stage, task)
+		}
+	}
+}
+
+// Do does one task.
+func (a *Attention) Do(stage Stage, task int) {
+	switch q := &a.queries; stage {
+	case weighing:
+		t := task / q.Heads
+		a.totals[task] = softmaxWeights(a.scores.from(task, 0).data, Range{q.oldest(t), q.Position + t + 1}, q.Scale)
+	case summing:
+		a.sum(task)
+	default:
 		for t := range q.Count {
-			if r := q.reads(t, first); r.Len() > 0 {
-				h.score(grid{scores[t*q.Heads*stride+r.Start:], stride}, grid{q.Data[t*q.Stride:], h.Size + q.Gap}, q.Heads, pages[r.Start/PageTokens:], r.Len())
+			if r := q.reads(t, task); r.Len() > 0 {
+				a.read(stage, task, t, r)
 			}
 		}
 	}
-	for row := range rows {
-		totals[row] = softmaxWeights(scores[row*stride:], Range{q.oldest(row / q.Heads), q.Position + row/q.Heads + 1}, q.Scale)
+}
+
+// read takes the queries of one position through the keys or the values of some positions of a segment.
+func (a *Attention) read(stage Stage, segment, t int, positions Range) {
+	h, q := a.head, &a.queries
+	scores, pages := a.scores.from(t*q.Heads, positions.Start), a.pages[positions.Start/PageTokens:]
+	if stage == scoring {
+		h.score(scores, grid{q.Data[t*q.Stride:], h.Size + q.Gap}, q.Heads, pages, positions.Len())
+		return
 	}
-	clear(outputs)
-	for first := 0; first < end; first += segmentTokens {
-		for t := range q.Count {
-			r := q.reads(t, first)
-			if r.Len() <= 0 {
-				continue
-			}
-			for dimension := 0; dimension < size; dimension += sheetWidth {
-				h.mix(grid{part[dimension:], size}, grid{scores[t*q.Heads*stride+r.Start:], stride}, q.Heads, pages[r.Start/PageTokens:], r.Len(), dimension)
-			}
-			Add(outputs[t*len(part):][:len(part)], part)
+	for dimension := 0; dimension < h.Size; dimension += sheetWidth {
+		h.mix(a.parts.from((segment*q.Count+t)*q.Heads, dimension), scores, q.Heads, pages, positions.Len(), dimension)
+	}
+}
+
+// sum adds a query's parts in ascending order, and divides once.
+func (a *Attention) sum(row int) {
+	q, size := &a.queries, a.head.Size
+	out := q.Out[row/q.Heads*q.OutStride+row%q.Heads*size:][:size]
+	clear(out)
+	for segment := range q.Segments() {
+		if q.reads(row/q.Heads, segment).Len() > 0 {
+			Add(out, a.parts.from(segment*len(a.totals)+row, 0).data)
 		}
 	}
-	for row := range rows {
-		Scale(q.Out[row/q.Heads*q.OutStride+row%q.Heads*h.Size:], outputs[row*size:][:h.Size], 1/totals[row])
-	}
+	Scale(out, out, 1/a.totals[row])
 }
 
 // softmaxWeights turns some scores of a row into weights under their maximum, and returns their sum, which
@@ -143,62 +155,5 @@ func softmaxWeights(scores []float32, seen Range, scale float32) float32 {
 func fill(x []float32, value float32) {
 	for i := range x {
 		x[i] = value
-	}
-}
-
-// grid is rows of floats, a stride apart.
-type grid struct {
-	data   []float32
-	stride int
-}
-
-// score multiplies queries with the keys of some positions: one chain over the dimensions for each pair.
-// Routines also fill the rest of the last page's line, with whatever its stale keys give.
-func (h Head) score(dst, queries grid, heads int, pages [][]byte, positions int) {
-	if active.queries > 0 {
-		a := pageArgs{offset: h.Offset, steps: h.Size, lastSteps: h.Size}
-		a.run(&active.scores[h.Type], dst, queries, heads, pages, positions)
-		return
-	}
-	for head := range heads {
-		for position := range positions {
-			keys := pages[position/PageTokens][h.Offset:]
-			var sum float32
-			for dimension, q := range queries.data[head*queries.stride:][:h.Size] {
-				sum = fma(q, h.Type.Float(keys, dimension*sheetWidth+position%PageTokens), sum)
-			}
-			dst.data[head*dst.stride+position] = sum
-		}
-	}
-}
-
-// mix weighs one sheet of the values of some positions: one chain over the positions for each output.
-func (h Head) mix(dst, weights grid, heads int, pages [][]byte, positions, dimension int) {
-	offset := h.valuesAt(dimension)
-	if active.queries > 0 {
-		a := pageArgs{offset: offset, steps: PageTokens, lastSteps: (positions-1)%PageTokens + 1}
-		a.run(&active.mix[h.Type], dst, weights, heads, pages, positions)
-		return
-	}
-	for head := range heads {
-		for lane := range sheetWidth {
-			var sum float32
-			for position, weight := range weights.data[head*weights.stride:][:positions] {
-				sum = fma(weight, h.Type.Float(pages[position/PageTokens][offset:], position%PageTokens*sheetWidth+lane), sum)
-			}
-			dst.data[head*dst.stride+lane] = sum
-		}
-	}
-}
-
-// run shares the heads evenly among as few calls as the registers allow.
-func (a *pageArgs) run(byQueries *[maxQueries + 1]routine, dst, factors grid, heads int, pages [][]byte, positions int) {
-	a.count = roundUp(positions, PageTokens) / PageTokens
-	a.pages, a.dstPitch, a.factorPitch = &pages[:a.count][0], 4*dst.stride, 4*factors.stride
-	for head, calls := 0, roundUp(heads, active.queries)/active.queries; calls > 0; calls-- {
-		n := (heads - head) / calls
-		a.dst, a.factors = &dst.data[head*dst.stride], &factors.data[head*factors.stride]
-		call(byQueries[n], unsafe.Pointer(a))
-		head += n
 	}
 }

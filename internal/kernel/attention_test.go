@@ -52,7 +52,7 @@ func TestAttentionEqualsTheDefinition(t *testing.T) {
 		pages := filledPages(func(n int) []byte { return guarded(t, n) }, h, randomFloats(t, rng, n), randomFloats(t, rng, n))
 		q := queriesFor(h, randomFloats(t, rng, count*heads*h.Size), heads, position, count)
 		q.Window = rng.IntN(2) * rng.IntN(300)
-		h.Attend(pages, q, new(Scratch))
+		attend(h, pages, q)
 		return q.Out
 	})
 }
@@ -70,7 +70,7 @@ func checkAttention(t *testing.T, window int) {
 	pages := filledPages(func(n int) []byte { return make([]byte, n) }, h, keys, values)
 	together := queriesFor(h, normalFloats(rng, count*heads*size), heads, position, count)
 	together.Window = window
-	h.Attend(pages, together, new(Scratch))
+	attend(h, pages, together)
 
 	for row := range count * heads {
 		query, got := together.Data[row*size:][:size], together.Out[row*size:][:size]
@@ -79,7 +79,7 @@ func checkAttention(t *testing.T, window int) {
 		origin := alone.Origin()
 		shifted := alone
 		shifted.Position -= origin
-		h.Attend(pages[origin/PageTokens:], shifted, new(Scratch))
+		attend(h, pages[origin/PageTokens:], shifted)
 		require.Equal(t, bitsOf(alone.Out), bitsOf(got))
 
 		want, total := make([]float64, size), 0.0
@@ -109,11 +109,23 @@ func BenchmarkAttend(b *testing.B) {
 	pages := filledPages(func(n int) []byte { return Resize([]byte(nil), n) }, h, normalFloats(rng, n), normalFloats(rng, n))
 	for heads := 1; heads <= 4; heads++ {
 		b.Run(fmt.Sprint(heads), func(b *testing.B) {
-			q, s := queriesFor(h, normalFloats(rng, count*heads*h.Size), heads, position, count), new(Scratch)
+			q, a := queriesFor(h, normalFloats(rng, count*heads*h.Size), heads, position, count), new(Attention)
 			for b.Loop() {
-				h.Attend(pages, q, s)
+				a.Begin(h, pages, q)
+				a.Run()
 			}
 			b.ReportMetric(float64(b.N*2*n*count*heads)/float64(b.Elapsed().Nanoseconds()), "GMAC/s")
 		})
+	}
+}
+
+// attend does each stage's tasks backwards, since their order must not matter.
+func attend(h Head, pages [][]byte, q Queries) {
+	var a Attention
+	a.Begin(h, pages, q)
+	for stage := range Stages {
+		for task := a.Tasks(stage) - 1; task >= 0; task-- {
+			a.Do(stage, task)
+		}
 	}
 }

@@ -21,8 +21,12 @@ func (m *Matrix) Interleave(dst []byte, bytes Range, s *Scratch) (read []byte) {
 	panel := View[byte](s.take(size / 4))
 	a := m.panelArgs()
 	for at := start; at < end; at += size {
-		a.interleave(m, panel, m.data[at:at+size])
-		copy(dst[at:at+size], panel)
+		if inPlace := &dst[at] == &m.data[at]; inPlace {
+			a.interleave(m, panel, m.data[at:at+size])
+			copy(dst[at:at+size], panel)
+		} else {
+			a.interleave(m, dst[at:at+size], m.data[at:at+size])
+		}
 	}
 	return m.data[start:end]
 }

@@ -1,6 +1,8 @@
 package nn
 
 import (
+	"slices"
+
 	"github.com/verbatim/verbatim/internal/arch"
 	"github.com/verbatim/verbatim/internal/kernel"
 )
@@ -75,44 +77,104 @@ func (a *attention) prepare(head []float32, n *norm, r row) {
 	}
 }
 
-// attentionJob has a task for each run of rows and each share of the query heads of one key head.
+// attentionJob has a part for each run of rows and key head, so that the query heads which share those
+// keys read them once.
 type attentionJob struct {
 	*pass
 	*attention
-	runs   []kernel.Range
-	shares int
+	runs []kernel.Range
+
+	// Parts too few to keep the threads busy are shared among them, a stage at a time.
+	shared []attending
+	stage  kernel.Stage
+	most   int // tasks of the largest part in this stage
+}
+
+// attending is the memory for one part.
+type attending struct {
+	kernel.Attention
+	pages [][]byte
 }
 
 func (a *attention) recall(p *pass) {
 	p.hidden.resize(len(p.rows), a.Heads*a.HeadSize)
 	j := &p.jobs.attention
-	*j = attentionJob{pass: p, attention: a, runs: p.runs(j.runs, p.allRows(), rowsPerTask)}
-	// Query heads stay together, so that their keys are read once, unless that leaves threads idle.
-	tasks := len(j.runs) * a.KVHeads
-	j.shares = max(1, min(a.Heads/a.KVHeads, p.pool.Threads()/tasks))
-	p.pool.Run(tasks*j.shares, j)
+	j.pass, j.attention, j.runs = p, a, p.runs(j.runs, p.allRows(), rowsPerTask)
+	if parts := len(j.runs) * a.KVHeads; j.worthSharing(parts) {
+		j.share(parts)
+	} else {
+		p.pool.Run(parts, j)
+	}
+	if a.Gated {
+		p.eachRow((*gateJob)(j))
+	}
 }
 
-func (j *attentionJob) Do(worker, task int) {
-	run, share, head := j.runs[task%len(j.runs)], task/len(j.runs)%j.shares, task/len(j.runs)/j.shares
-	group, first, w := j.Heads/j.KVHeads, j.rows[run.Start], &j.workers[worker]
-	from, to := head*group+share*group/j.shares, head*group+(share+1)*group/j.shares
-	q := kernel.Queries{
-		Data: j.projected.data[run.Start*j.projected.width+from*j.queryStride():], Stride: j.projected.width,
-		Out: j.hidden.data[run.Start*j.hidden.width+from*j.HeadSize:], OutStride: j.hidden.width, Gap: j.queryStride() - j.HeadSize,
-		Heads: to - from, Position: first.position, Count: run.Len(), Window: j.Window, Scale: j.Scale,
+// worthSharing also keeps the memory of shared parts within what the workers' own may take.
+func (j *attentionJob) worthSharing(parts int) bool {
+	if !j.tooFew(parts) || len(j.rows)*j.KVHeads > rowsPerTask*j.pool.Threads() {
+		return false
 	}
-	read := kernel.Range{Start: q.Origin(), End: q.Position + q.Count}
+	return slices.ContainsFunc(j.runs, func(run kernel.Range) bool {
+		q, _ := j.queries(run, 0)
+		return q.Segments() > 1
+	})
+}
+
+// queries returns a run's queries to one key head, and the positions that they read.
+func (j *attentionJob) queries(run kernel.Range, head int) (q kernel.Queries, read kernel.Range) {
+	group := j.Heads / j.KVHeads
+	q = kernel.Queries{
+		Data: j.projected.from(run.Start, head*group*j.queryStride()).data, Stride: j.projected.width,
+		Out: j.hidden.from(run.Start, head*group*j.HeadSize).data, OutStride: j.hidden.width, Gap: j.queryStride() - j.HeadSize,
+		Heads: group, Position: j.rows[run.Start].position, Count: run.Len(), Window: j.Window, Scale: j.Scale,
+	}
+	read = kernel.Range{Start: q.Origin(), End: q.Position + q.Count}
 	q.Position -= read.Start
-	j.head(head).Attend(j.pages(&j.spans[first.span], read, w), q, &w.scratch)
-	if !j.Gated {
-		return
+	return q, read
+}
+
+func (j *attentionJob) begin(a *attending, part int) {
+	run, head := j.runs[part%len(j.runs)], part/len(j.runs)
+	q, read := j.queries(run, head)
+	a.Begin(j.head(head), j.pages(&j.spans[j.rows[run.Start].span], read, &a.pages), q)
+}
+
+func (j *attentionJob) Do(worker, part int) {
+	a := &j.workers[worker].attending
+	j.begin(a, part)
+	a.Run()
+}
+
+func (j *attentionJob) share(parts int) {
+	j.shared = slices.Grow(j.shared[:0], parts)[:parts]
+	for part := range j.shared {
+		j.begin(&j.shared[part], part)
 	}
-	for i := run.Start; i < run.End; i++ {
-		for h := from; h < to; h++ {
-			gate := j.projected.row(i)[h*j.queryStride()+j.HeadSize:][:j.HeadSize]
-			kernel.Sigmoid(gate)
-			kernel.Multiply(j.hidden.row(i)[h*j.HeadSize:][:j.HeadSize], gate)
+	for j.stage = range kernel.Stages {
+		j.most = 0
+		for part := range j.shared {
+			j.most = max(j.most, j.shared[part].Tasks(j.stage))
 		}
+		j.pool.Run(parts*j.most, (*stageJob)(j))
+	}
+}
+
+type stageJob attentionJob
+
+func (j *stageJob) Do(_, task int) {
+	if a := &j.shared[task/j.most]; task%j.most < a.Tasks(j.stage) {
+		a.Do(j.stage, task%j.most)
+	}
+}
+
+// gateJob multiplies each head's output by the gate that follows its query.
+type gateJob attentionJob
+
+func (j *gateJob) doRow(_ *worker, i int) {
+	for h := range j.Heads {
+		gate := j.projected.row(i)[h*j.queryStride()+j.HeadSize:][:j.HeadSize]
+		kernel.Sigmoid(gate)
+		kernel.Multiply(j.hidden.row(i)[h*j.HeadSize:][:j.HeadSize], gate)
 	}
 }

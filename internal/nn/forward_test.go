@@ -57,6 +57,19 @@ func TestNoScheduleChangesABit(t *testing.T) {
 	})
 }
 
+// With so many threads, products are cut finely and each head's attention is shared among several.
+func TestManyThreadsChangeNoBit(t *testing.T) {
+	eachFamily(t, func(t *testing.T, folder string) {
+		f, tokens := open(t, folder), randomTokens(8, 300)
+		want := newSequence(f.load(t, Config{Threads: 1, MaxSpan: 512}), tokens).runAll(512)
+		s := newSequence(f.load(t, Config{Threads: 64, MaxSpan: 512}), tokens)
+		for _, n := range []int{250, 40, 1, 8, 1} {
+			s.run(n)
+		}
+		requireSameBits(t, want, s.logits)
+	})
+}
+
 func TestASequenceGoesBackByRewindingOrFromACopyOfItsState(t *testing.T) {
 	const span = 32
 	eachFamily(t, func(t *testing.T, folder string) {

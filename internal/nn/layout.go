@@ -75,13 +75,13 @@ func (c *cache) page(span *Span, number int) []byte {
 }
 
 // pages lists the pages of some positions, the first of which starts one.
-func (c *cache) pages(span *Span, positions kernel.Range, w *worker) [][]byte {
+func (c *cache) pages(span *Span, positions kernel.Range, reuse *[][]byte) [][]byte {
 	if c.ring == nil {
 		return span.Pages[positions.Start/PageTokens:]
 	}
-	w.pages = w.pages[:0]
+	*reuse = (*reuse)[:0]
 	for position := positions.Start; position < positions.End; position += PageTokens {
-		w.pages = append(w.pages, c.page(span, position/PageTokens))
+		*reuse = append(*reuse, c.page(span, position/PageTokens))
 	}
-	return w.pages
+	return *reuse
 }

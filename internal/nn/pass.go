@@ -43,11 +43,11 @@ type row struct {
 }
 
 type worker struct {
-	scratch kernel.Scratch
-	floats  []float32
-	pages   [][]byte
-	input   input
-	_       [128]byte // keeps workers off each other's cache lines
+	scratch   kernel.Scratch
+	floats    []float32
+	attending attending
+	input     input
+	_         [128]byte // keeps workers off each other's cache lines
 }
 
 func (w *worker) buffer(n int) []float32 {
@@ -86,6 +86,9 @@ func (p *pass) begin(spans []Span) {
 	p.spanRows = p.runs(p.spanRows, p.allRows(), len(p.rows))
 	p.residual.resize(len(p.rows), p.residual.width)
 }
+
+// tooFew reports whether so few tasks would leave threads waiting at the end of a phase.
+func (p *pass) tooFew(tasks int) bool { return p.pool.Threads() > 1 && tasks < 4*p.pool.Threads() }
 
 // rowsPerTask is the size of a task that works row by row.
 const rowsPerTask = 8

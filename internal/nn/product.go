@@ -30,10 +30,10 @@ func (l *loader) mlp(spec arch.MLP, expert int) *mlp {
 	return m
 }
 
-// A task of a product is this many outputs for this many tokens.
+// A task of a product is this many outputs for this many tokens, unless that makes too few.
 const (
 	taskOutputs = kernel.RowGrain
-	taskTokens  = 2 * kernel.TokenGrain
+	taskTokens  = 3 * kernel.TokenGrain
 )
 
 // productJob multiplies the input by some matrices, whose outputs lie side by side in dst.
@@ -43,7 +43,9 @@ type productJob struct {
 	linears    []*linear
 	mlp        *mlp // if set, the outputs go through its activation and gate
 	accumulate bool
-	pieces     int // of all the outputs
+
+	taskOutputs, taskTokens int
+	pieces                  int // of all the outputs
 }
 
 // project sets dst to the products of the input with some matrices.
@@ -87,28 +89,39 @@ func (j *afterNormJob) doRow(_ *worker, i int) {
 
 func (p *pass) multiply(job productJob, linears ...*linear) {
 	job.pass, job.linears = p, append(p.jobs.product.linears[:0], linears...)
-	for _, l := range linears {
-		job.pieces += pieces(l.Rows(), taskOutputs)
-	}
 	p.jobs.product = job
-	p.pool.Run(job.pieces*pieces(p.inputRows, taskTokens), &p.jobs.product)
+	j := &p.jobs.product
+	tasks := j.cut(taskOutputs, taskTokens)
+	if p.tooFew(tasks) {
+		tasks = j.cut(p.input.FinestRows(), kernel.TokenGrain)
+	}
+	p.pool.Run(tasks, j)
+}
+
+// cut sets the size of a task, and returns their number.
+func (j *productJob) cut(outputs, tokens int) int {
+	j.taskOutputs, j.taskTokens, j.pieces = outputs, tokens, 0
+	for _, l := range j.linears {
+		j.pieces += pieces(l.Rows(), outputs)
+	}
+	return j.pieces * pieces(j.inputRows, tokens)
 }
 
 // locate returns the matrix that a piece belongs to, its outputs, and where those go in a row of dst.
 func (j *productJob) locate(piece int) (l *linear, outputs kernel.Range, column int) {
 	for _, l = range j.linears {
-		count := pieces(l.Rows(), taskOutputs)
+		count := pieces(l.Rows(), j.taskOutputs)
 		if piece < count {
 			break
 		}
 		piece, column = piece-count, column+l.Rows()
 	}
-	outputs = nth(piece, taskOutputs, l.Rows())
+	outputs = nth(piece, j.taskOutputs, l.Rows())
 	return l, outputs, column + outputs.Start
 }
 
 func (j *productJob) Do(worker, task int) {
-	w, tokens := &j.workers[worker], nth(task/j.pieces, taskTokens, j.inputRows)
+	w, tokens := &j.workers[worker], nth(task/j.pieces, j.taskTokens, j.inputRows)
 	l, outputs, column := j.locate(task % j.pieces)
 	dst := j.dst.from(tokens.Start, column)
 	switch {
