@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"math"
 	"testing"
 
@@ -14,12 +13,12 @@ func TestRatiosCompareRunsOfOneRound(t *testing.T) {
 	m := match{workload.Workload{Title: "decode", Tokens: 1}, []contender{{name: "peer"}, {name: "verbatim"}}}
 	rates := func(values ...float64) (samples []sample) {
 		for _, value := range values {
-			samples = append(samples, sample{tokensPerSecond: value})
+			samples = append(samples, sample{Rates: workload.Rates{Main: value}})
 		}
 		return samples
 	}
-	assert.Equal(t, "| model | decode, tokens/s | peer | 25.0 (10.0–40.0) | 25.0 (20.0–80.0) | 1.50 (0.67–3.00) | 25 |\n",
-		speedRows("model", m, [][]sample{rates(10, 20, 30, 40), rates(30, 20, 20, 80)}, func(rate float64) string { return fmt.Sprint(rate) }))
+	assert.Equal(t, "| model | decode, tokens/s | peer | 25.0 (10.0–40.0) | 25.0 (20.0–80.0) | 1.50 (0.67–3.00) | near |\n",
+		speedRows("model", m, [][]sample{rates(10, 20, 30, 40), rates(30, 20, 20, 80)}, "near"))
 }
 
 func TestDivergenceOfKnownDistributions(t *testing.T) {

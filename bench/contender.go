@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -20,7 +19,10 @@ type trial struct {
 }
 
 // sample is one run of a trial.
-type sample struct{ tokensPerSecond, seconds, megabytes float64 }
+type sample struct {
+	workload.Rates
+	seconds, megabytes float64
+}
 
 // contender is a program that can run trials.
 type contender struct {
@@ -44,23 +46,32 @@ func parsePeers(run runner, values []string) (peers []contender, err error) {
 	return peers, nil
 }
 
-// runForRate runs a command and finds the tokens a second in its output.
-func runForRate(ctx context.Context, rate string, command ...[]string) (sample, error) {
+// runForRates runs a command, and finds tokens a second in the last match of a pattern in its output: the
+// workload's in the group named main, and the prompt's in any named prompt.
+func runForRates(ctx context.Context, pattern string, command ...[]string) (sample, error) {
 	p, err := runProcess(ctx, slices.Concat(command...)...)
 	if err != nil {
 		return sample{}, err
 	}
-	s := sample{seconds: p.elapsed.Seconds(), megabytes: p.peakMegabytes()}
-	matches := regexp.MustCompile(rate).FindAllSubmatch(p.stdout, -1)
-	if len(matches) != 1 {
-		return sample{}, fmt.Errorf("%s printed %d rates, not one:\n%s", command[0][0], len(matches), p.stdout)
+	rates, output := regexp.MustCompile(pattern), slices.Concat(p.stderr, p.stdout) // ik_llama.cpp prints its table to stderr
+	matches := rates.FindAllSubmatch(output, -1)
+	if matches == nil {
+		return sample{}, fmt.Errorf("%s printed no rate:\n%s", command[0][0], output)
 	}
-	return s, json.Unmarshal(matches[0][1], &s.tokensPerSecond)
+	s := sample{seconds: p.elapsed.Seconds(), megabytes: p.peakMegabytes()}
+	for name, rate := range map[string]*float64{"main": &s.Main, "prompt": &s.Prompt} {
+		if group := rates.SubexpIndex(name); group >= 0 {
+			if *rate, err = strconv.ParseFloat(string(matches[len(matches)-1][group]), 64); err != nil {
+				return sample{}, err
+			}
+		}
+	}
+	return s, nil
 }
 
 func verbatim(self string) contender {
 	return contender{"verbatim", func(ctx context.Context, t trial) (sample, error) {
-		return runForRate(ctx, `^(\S+)`, []string{self, "work", "--threads", strconv.Itoa(t.threads), t.Name, t.model})
+		return runForRates(ctx, `(?P<main>\S+) (?P<prompt>\S+)`, []string{self, "work", "--threads", strconv.Itoa(t.threads), t.Name, t.model})
 	}}
 }
 
@@ -91,27 +102,24 @@ func runLlamaBench(ctx context.Context, command []string, t trial) (sample, erro
 	if err != nil {
 		return sample{}, err
 	}
-	// ik_llama.cpp forked before these two options, and has its own.
-	forked := !strings.Contains(string(help.stdout), "--n-depth")
-	prompt, tokens := strconv.Itoa(t.Prompt), strconv.Itoa(t.Tokens)
-	work := []string{"-p", prompt, "-n", tokens}
-	switch deep := t.Prompt > 0 && t.Tokens > 0; {
-	case t.Cold && forked:
-		work = append(work, "-w", "0")
-	case t.Cold:
-		work = append(work, "--no-warmup")
-	case deep && forked:
-		work = []string{"-p", "0", "-n", "0", "-gp", prompt + "," + tokens}
-	case deep:
-		work = []string{"-p", "0", "-n", tokens, "-d", prompt}
+	prompts, warmUp := strconv.Itoa(t.Prompt), []string{"--no-warmup"}
+	if !strings.Contains(string(help.stdout), warmUp[0]) {
+		warmUp = []string{"-w", "0"} // ik_llama.cpp's spelling
 	}
-	return runForRate(ctx, `"avg_ts":\s*([^\s,]+)`, command, []string{"-m", t.model, "-t", strconv.Itoa(t.threads), "-r", "1", "-o", "json"}, work)
+	if t.Prompt == 0 {
+		warmUp = nil
+	} else if !t.Cold { // its own warm-up would be the whole prompt
+		prompts = fmt.Sprintf("%d,%d", workload.WarmUpPrompt, t.Prompt)
+	}
+	return runForRates(ctx, `"avg_ts":\s*(?P<main>[^\s,]+)`, command, warmUp, []string{
+		"-m", t.model, "-t", strconv.Itoa(t.threads), "-r", "1", "-o", "json", "-p", prompts, "-n", strconv.Itoa(t.Tokens),
+	})
 }
 
 func runLlamaBatchedBench(ctx context.Context, command []string, t trial) (sample, error) {
 	threads := strconv.Itoa(t.threads)
-	// The rate of new tokens is the eighth column of its table.
-	return runForRate(ctx, `(?m)^(?:\|[ \d.]+){7}\| *([\d.]+) `, command, []string{
+	// The rates are the sixth and eighth columns of its table.
+	return runForRates(ctx, `(?m)^(?:\|[ \d.]+){5}\| *(?P<prompt>[\d.]+) \|[ \d.]+\| *(?P<main>[\d.]+) `, command, []string{
 		"-m", t.model, "-t", threads, "-tb", threads, "-c", strconv.Itoa(t.Sequences * (t.Prompt + t.Tokens)),
 		"-npp", strconv.Itoa(t.Prompt), "-ntg", strconv.Itoa(t.Tokens), "-npl", strconv.Itoa(t.Sequences),
 	})

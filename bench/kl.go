@@ -138,12 +138,12 @@ func predict(ctx context.Context, model *modelio.Model, kvType string, tokens []
 	if c.Spec().Context < chunkTokens {
 		return fmt.Errorf("the model's context is under %d tokens", chunkTokens)
 	}
-	network, err := nn.Load(c.Spec(), c.Weights(), nn.Config{KVType: kvType})
+	network, err := nn.Load(c.Spec(), c.Weights(), nn.Config{KVType: kvType, MaxSpan: chunkTokens})
 	if err != nil {
 		return err
 	}
 	defer network.Close()
-	pages := make([][]byte, chunkTokens/nn.PageTokens)
+	pages, state := make([][]byte, chunkTokens/nn.PageTokens), make([]byte, network.StateBytes())
 	for i := range pages {
 		pages[i] = make([]byte, network.PageBytes())
 	}
@@ -151,7 +151,7 @@ func predict(ctx context.Context, model *modelio.Model, kvType string, tokens []
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		span := nn.Span{Pages: pages, Tokens: chunk[:chunkTokens-1], Logits: scoredRows}
+		span := nn.Span{Pages: pages, State: state, Tokens: chunk[:chunkTokens-1], Logits: scoredRows}
 		network.Forward([]nn.Span{span}, func(_, _ int, logits []float32) { use(logits) })
 	}
 	return nil

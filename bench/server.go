@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/verbatim/verbatim/internal/workload"
 )
 
 const serverSlots = 16
@@ -51,7 +53,7 @@ func runLlamaServer(ctx context.Context, command []string, t trial) (sample, err
 		group.Go(func() error { return complete(url, t, sequence) })
 	}
 	err = group.Wait()
-	return sample{tokensPerSecond: float64(t.Sequences*t.Tokens) / time.Since(start).Seconds()}, err
+	return sample{Rates: workload.Rates{Main: float64(t.Sequences*t.Tokens) / time.Since(start).Seconds()}}, err
 }
 
 func awaitHealth(ctx context.Context, url string) error {

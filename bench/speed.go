@@ -56,7 +56,7 @@ func speedCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&opts.peers, "peer", nil, "`NAME=PROGRAM` of a llama-bench, then any flags of its own; repeatable")
-	flags.StringArrayVar(&opts.batchedPeers, "batched-peer", nil, "`NAME=PROGRAM` of a llama-batched-bench, for the batch workload; repeatable")
+	flags.StringArrayVar(&opts.batchedPeers, "batched-peer", nil, "`NAME=PROGRAM` of a llama-batched-bench, for the batch and long-decode workloads; repeatable")
 	flags.StringArrayVar(&opts.serverPeers, "server-peer", nil, "`NAME=PROGRAM` of a llama-server, for the records workload; repeatable")
 	flags.StringSliceVar(&opts.workloads, "workloads", []string{"prefill", "decode", "start"}, "any of "+workload.Names()+", oversubscribed, neighbour")
 	flags.IntVar(&opts.rounds, "rounds", 5, "turns that each program takes")
@@ -106,7 +106,7 @@ func (opts speedOptions) match(name string) (match, error) {
 	run, flag, values := runLlamaBench, "--peer", opts.peers
 	if w.Shared > 0 {
 		run, flag, values = runLlamaServer, "--server-peer", opts.serverPeers
-	} else if w.Sequences > 1 {
+	} else if w.Prompt > 0 && w.Tokens > 0 {
 		run, flag, values = runLlamaBatchedBench, "--batched-peer", opts.batchedPeers
 	}
 	peers, err := parsePeers(run, values)
@@ -126,17 +126,29 @@ func (opts speedOptions) runModel(ctx context.Context, path string, matches []ma
 		return err
 	}
 	for _, m := range matches {
-		samples, err := opts.takeTurns(ctx, m, trial{m.Workload, path, opts.threads, model.Info().Vocabulary}, progress)
-		if err != nil {
-			return err
+		samples := make([][]sample, len(m.contenders))
+		var shares []float64
+		var limit string
+		// A machine's speed drifts, so only figures of one round compare, and that includes its limits.
+		for range opts.rounds {
+			ours, err := takeTurns(ctx, m, trial{m.Workload, path, opts.threads, model.Info().Vocabulary}, samples, progress)
+			if err != nil {
+				return err
+			}
+			if m.Cold || m.Shared > 0 {
+				continue
+			}
+			limits, err := opts.measureLimits(ctx)
+			if err != nil {
+				return err
+			}
+			var share float64
+			share, limit = m.Share(ours.Main, model, generate.Config{}, limits)
+			shares = append(shares, 100*share)
 		}
-		limits, err := opts.measureLimits(ctx) // again, since a shared machine's limits drift
-		if err != nil {
-			return err
-		}
-		nearness := func(rate float64) string {
-			share, of := m.Share(rate, model, generate.Config{}, limits)
-			return fmt.Sprintf("%.0f%% of %s", 100*share, of)
+		nearness := ""
+		if shares != nil {
+			nearness = summary(shares, 0) + "% of " + limit
 		}
 		fmt.Fprint(out, speedRows(strings.TrimSuffix(filepath.Base(path), ".gguf"), m, samples, nearness))
 	}
@@ -151,21 +163,17 @@ func (opts speedOptions) measureLimits(ctx context.Context) (limits workload.Lim
 	return limits, err
 }
 
-// takeTurns returns each contender's samples. A machine's speed drifts, so only those of one round compare.
-func (opts speedOptions) takeTurns(ctx context.Context, m match, t trial, progress io.Writer) ([][]sample, error) {
-	samples := make([][]sample, len(m.contenders))
-	for round := range opts.rounds {
-		for i, c := range m.contenders {
-			s, err := c.run(ctx, t)
-			if err != nil {
-				return nil, err
-			}
-			fmt.Fprintf(progress, "%s, %s, round %d, %s: %.1f tokens/s, %.2f s in all, %.0f MB\n",
-				filepath.Base(t.model), m.Title, round+1, c.name, s.tokensPerSecond, s.seconds, s.megabytes)
-			samples[i] = append(samples[i], s)
+// takeTurns adds a round to each contender's samples, and returns verbatim's.
+func takeTurns(ctx context.Context, m match, t trial, samples [][]sample, progress io.Writer) (s sample, err error) {
+	for i, c := range m.contenders {
+		if s, err = c.run(ctx, t); err != nil {
+			return s, err
 		}
+		samples[i] = append(samples[i], s)
+		fmt.Fprintf(progress, "%s, %s, round %d, %s: %.1f tokens/s, %.2f s in all, %.0f MB\n",
+			filepath.Base(t.model), m.Title, len(samples[i]), c.name, s.Main, s.seconds, s.megabytes)
 	}
-	return samples, nil
+	return s, nil
 }
 
 func readIntoPageCache(path string) error {

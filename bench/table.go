@@ -19,16 +19,18 @@ func (w match) measures() []measure {
 	if w.Cold {
 		return []measure{{w.Title + ", s", 2, func(s sample) float64 { return s.seconds }}}
 	}
-	measures := []measure{{w.Title + ", tokens/s", 1, func(s sample) float64 { return s.tokensPerSecond }}}
+	measures := []measure{{w.Title + ", tokens/s", 1, func(s sample) float64 { return s.Main }}}
 	if w.Tokens == 0 {
 		measures = append(measures, measure{"peak memory in " + w.Title + ", MB", 0, func(s sample) float64 { return s.megabytes }})
+	} else if w.Prompt > 0 && w.Sequences == 1 {
+		measures = append(measures, measure{"the prefill for " + w.Title + ", tokens/s", 1, func(s sample) float64 { return s.Prompt }})
 	}
 	return measures
 }
 
 // speedRows has a row for each measure and peer. samples follows m.contenders, and nearness says how
-// near a rate comes to the machine's limit.
-func speedRows(model string, m match, samples [][]sample, nearness func(rate float64) string) string {
+// near verbatim's rate came to the machine's limit.
+func speedRows(model string, m match, samples [][]sample, nearness string) string {
 	var rows strings.Builder
 	last := len(samples) - 1
 	for index, measure := range m.measures() {
@@ -40,8 +42,8 @@ func speedRows(model string, m match, samples [][]sample, nearness func(rate flo
 				ratios = append(ratios, ours[round]/theirs[round])
 			}
 			reached := ""
-			if index == 0 && !m.Cold && m.Shared == 0 {
-				reached = nearness(median(ours))
+			if index == 0 {
+				reached = nearness
 			}
 			fmt.Fprintf(&rows, "| %s | %s | %s | %s | %s | %s | %s |\n", model, measure.title, peer.name,
 				summary(theirs, measure.decimals), summary(ours, measure.decimals), summary(ratios, 2), reached)

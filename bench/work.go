@@ -15,7 +15,7 @@ func workCommand() *cobra.Command {
 	var cfg generate.Config
 	command := &cobra.Command{
 		Use:   "work WORKLOAD MODEL",
-		Short: "Run one workload once, and print its tokens a second",
+		Short: "Run one workload once, and print its tokens a second, and then its prompt's",
 		Args:  cobra.ExactArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
 			w, err := workload.Find(args[0])
@@ -27,9 +27,9 @@ func workCommand() *cobra.Command {
 				return err
 			}
 			defer model.Close()
-			rate, err := w.Run(command.Context(), model, cfg)
+			rates, err := w.Run(command.Context(), model, cfg)
 			if err == nil {
-				fmt.Fprintln(command.OutOrStdout(), rate)
+				fmt.Fprintln(command.OutOrStdout(), rates.Main, rates.Prompt)
 			}
 			return err
 		},

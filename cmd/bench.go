@@ -87,14 +87,14 @@ func (b *benchCommand) run(ctx context.Context) (err error) {
 
 func (b *benchCommand) measure(ctx context.Context, w workload.Workload, model namedModel, config generate.Config, isa string, limits workload.Limits) error {
 	done := b.con.busy("measuring " + w.Title)
-	rate, err := w.Run(ctx, model.Model, config)
+	rates, err := w.Run(ctx, model.Model, config)
 	done()
 	if err != nil {
 		return err
 	}
-	share, of := w.Share(rate, model.Model, config, limits)
+	share, of := w.Share(rates.Main, model.Model, config, limits)
 	if b.format != formatJSONL {
-		return b.con.print(fmt.Sprintf("%-32s %8.1f tokens/s %5.0f%% of %s\n", w.Title, rate, 100*share, of))
+		return b.con.print(fmt.Sprintf("%-32s %8.1f tokens/s %5.0f%% of %s\n", w.Title, rates.Main, 100*share, of))
 	}
 	return b.con.printJSON(struct {
 		Workload     string  `json:"workload"`
@@ -103,5 +103,5 @@ func (b *benchCommand) measure(ctx context.Context, w workload.Workload, model n
 		Threads      int     `json:"threads"`
 		Bytes        float64 `json:"read_bytes_per_second"`
 		MultiplyAdds float64 `json:"multiply_adds_per_second"`
-	}{w.Name, rate, isa, config.Threads, limits.Bytes, limits.MultiplyAdds})
+	}{w.Name, rates.Main, isa, config.Threads, limits.Bytes, limits.MultiplyAdds})
 }

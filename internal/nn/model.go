@@ -88,7 +88,8 @@ func Load(spec *arch.Spec, tensors *weights.Set, cfg Config) (*Model, error) {
 	return m, nil
 }
 
-// Memory returns what Load would need for the weights, for a page and for a sequence's state.
+// Memory returns what Load would need for the weights, for a page and for a sequence's state. It leaves out
+// tables that are only looked up, since just a few of their pages are ever resident. Faults are Load's to report.
 func Memory(spec *arch.Spec, tensors *weights.Set, cfg Config) (weightBytes, pageBytes, stateBytes int64) {
 	m, l := assemble(spec, tensors, cfg)
 	return l.resident, int64(m.PageBytes()), int64(m.StateBytes())

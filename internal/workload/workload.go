@@ -26,6 +26,9 @@ type Workload struct {
 	Cold bool
 }
 
+// WarmUpPrompt is the length of the prompt that runs, untimed, before a workload.
+const WarmUpPrompt = 64
+
 // All lists the workloads.
 var All = []Workload{
 	{Name: "prefill", Title: "prefill 512", Prompt: 512, Sequences: 1},
@@ -55,26 +58,32 @@ func Find(name string) (Workload, error) {
 	return All[i], nil
 }
 
-// Run returns the workload's rate in tokens a second. It goes through the public API, so it also pays for
-// sampling and logprobs. Only a workload with a shared prefix uses the prefix cache, and none speculates.
-func (w Workload) Run(ctx context.Context, model *modelio.Model, cfg generate.Config) (float64, error) {
+// Rates are in tokens a second.
+type Rates struct {
+	Main   float64 // the workload's own
+	Prompt float64 // until every sequence has its first token
+}
+
+// Run times the workload. It goes through the public API, so it also pays for sampling and logprobs.
+// Only a workload with a shared prefix uses the prefix cache, and none speculates.
+func (w Workload) Run(ctx context.Context, model *modelio.Model, cfg generate.Config) (Rates, error) {
 	cfg.NoPrefixCache, cfg.NoSpeculation = w.Shared == 0, true
 	engine, err := generate.New(model, cfg)
 	if err != nil {
-		return 0, err
+		return Rates{}, err
 	}
 	defer engine.Close()
 	vocabulary := model.Info().Vocabulary
 	if !w.Cold {
-		warmUp := Workload{Prompt: 64, Tokens: 24, Sequences: 1} // long enough for block weights to move into panels
+		warmUp := Workload{Prompt: WarmUpPrompt, Tokens: 24, Sequences: 1} // long enough for block weights to move into panels
 		if _, err := warmUp.measure(ctx, engine, vocabulary); err != nil {
-			return 0, err
+			return Rates{}, err
 		}
 	}
 	return w.measure(ctx, engine, vocabulary)
 }
 
-func (w Workload) measure(ctx context.Context, engine *generate.Engine, vocabulary int) (float64, error) {
+func (w Workload) measure(ctx context.Context, engine *generate.Engine, vocabulary int) (Rates, error) {
 	var (
 		group             errgroup.Group
 		mu                sync.Mutex
@@ -111,13 +120,16 @@ func (w Workload) measure(ctx context.Context, engine *generate.Engine, vocabula
 		})
 	}
 	err := group.Wait()
+	rates := Rates{Prompt: float64(w.Sequences*w.Prompt) / decodeStart.Sub(start).Seconds()}
 	switch {
 	case w.Shared > 0:
-		return float64(w.Sequences*w.Tokens) / time.Since(start).Seconds(), err
+		rates.Main = float64(w.Sequences*w.Tokens) / time.Since(start).Seconds()
 	case w.Tokens == 0:
-		return float64(w.Prompt) / time.Since(start).Seconds(), err
+		rates.Main = rates.Prompt
+	default:
+		rates.Main = float64(afterAll) / time.Since(decodeStart).Seconds()
 	}
-	return float64(afterAll) / time.Since(decodeStart).Seconds(), err
+	return rates, err
 }
 
 // PromptOf returns the token ids of one sequence's prompt.
