@@ -5991,49 +5991,33 @@ l2:
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
-	FMOVQ 16(R6), F31
-	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
-	FMOVQ 48(R6), F31
-	WORD $0x4e3f1e61 // and v1.16b, v19.16b, v31.16b
-	FMOVQ 80(R6), F31
-	WORD $0x4e3f1e62 // and v2.16b, v19.16b, v31.16b
-	FMOVQ 112(R6), F31
-	WORD $0x4e3f1e63 // and v3.16b, v19.16b, v31.16b
 	FMOVQ 16(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e331c84 // and v4.16b, v4.16b, v19.16b
+	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 48(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e331ca5 // and v5.16b, v5.16b, v19.16b
+	WORD $0x4e331ca1 // and v1.16b, v5.16b, v19.16b
 	FMOVQ 80(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e331cc6 // and v6.16b, v6.16b, v19.16b
+	WORD $0x4e331cc2 // and v2.16b, v6.16b, v19.16b
 	FMOVQ 112(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e331ce7 // and v7.16b, v7.16b, v19.16b
+	WORD $0x4e331ce3 // and v3.16b, v7.16b, v19.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVD 0(R6), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 320(R19), F19
-	FMOVQ 32(R6), F31
-	WORD $0x4e3f1e69 // and v9.16b, v19.16b, v31.16b
-	FMOVQ 64(R6), F31
-	WORD $0x4e3f1e6a // and v10.16b, v19.16b, v31.16b
-	FMOVQ 96(R6), F31
-	WORD $0x4e3f1e6b // and v11.16b, v19.16b, v31.16b
-	FMOVQ 128(R6), F31
-	WORD $0x4e3f1e6c // and v12.16b, v19.16b, v31.16b
 	FMOVQ 32(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e331dad // and v13.16b, v13.16b, v19.16b
+	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 64(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e331dce // and v14.16b, v14.16b, v19.16b
+	WORD $0x4e331dca // and v10.16b, v14.16b, v19.16b
 	FMOVQ 96(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e331def // and v15.16b, v15.16b, v19.16b
+	WORD $0x4e331deb // and v11.16b, v15.16b, v19.16b
 	FMOVQ 128(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e331e10 // and v16.16b, v16.16b, v19.16b
+	WORD $0x4e331e0c // and v12.16b, v16.16b, v19.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVD 8(R6), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	CALL (R7)
@@ -6078,51 +6062,35 @@ l2:
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
-	FMOVQ 32(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 64(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 96(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 128(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
 	FMOVQ 32(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x4e351c80 // and v0.16b, v4.16b, v21.16b
 	FMOVQ 64(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x4e351ca1 // and v1.16b, v5.16b, v21.16b
 	FMOVQ 96(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x4e351cc2 // and v2.16b, v6.16b, v21.16b
 	FMOVQ 128(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x4e351ce3 // and v3.16b, v7.16b, v21.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVD 0(R6), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVD 16(R6), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	FMOVQ 320(R19), F21
-	FMOVQ 48(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 80(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 112(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 144(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
 	FMOVQ 48(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x4e351dca // and v10.16b, v14.16b, v21.16b
 	FMOVQ 80(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x4e351deb // and v11.16b, v15.16b, v21.16b
 	FMOVQ 112(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x4e351e0c // and v12.16b, v16.16b, v21.16b
 	FMOVQ 144(R6), F17
-	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x4e351e2d // and v13.16b, v17.16b, v21.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	FMOVD 8(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	FMOVD 24(R6), F19
@@ -6169,26 +6137,18 @@ l2:
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
-	FMOVQ 48(R6), F31
-	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
-	FMOVQ 80(R6), F31
-	WORD $0x4e3f1e61 // and v1.16b, v19.16b, v31.16b
-	FMOVQ 112(R6), F31
-	WORD $0x4e3f1e62 // and v2.16b, v19.16b, v31.16b
-	FMOVQ 144(R6), F31
-	WORD $0x4e3f1e63 // and v3.16b, v19.16b, v31.16b
 	FMOVQ 48(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e331c84 // and v4.16b, v4.16b, v19.16b
+	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 80(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e331ca5 // and v5.16b, v5.16b, v19.16b
+	WORD $0x4e331ca1 // and v1.16b, v5.16b, v19.16b
 	FMOVQ 112(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e331cc6 // and v6.16b, v6.16b, v19.16b
+	WORD $0x4e331cc2 // and v2.16b, v6.16b, v19.16b
 	FMOVQ 144(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e331ce7 // and v7.16b, v7.16b, v19.16b
+	WORD $0x4e331ce3 // and v3.16b, v7.16b, v19.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 336(R19), F19
 	FMOVQ 16(R6), F18
 	WORD $0x4f245652 // shl v18.4s, v18.4s, #4
@@ -6206,8 +6166,8 @@ l2:
 	WORD $0x4f215652 // shl v18.4s, v18.4s, #1
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	WORD $0x4eb21c63 // orr v3.16b, v3.16b, v18.16b
-	FMOVQ 16(R6), F31
-	WORD $0x4e3f1e72 // and v18.16b, v19.16b, v31.16b
+	FMOVQ 16(R6), F18
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	WORD $0x4eb21c84 // orr v4.16b, v4.16b, v18.16b
 	FMOVQ 16(R6), F18
 	WORD $0x6f3f0652 // ushr v18.4s, v18.4s, #1
@@ -6224,26 +6184,18 @@ l2:
 	FMOVD 0(R6), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 320(R19), F19
-	FMOVQ 64(R6), F31
-	WORD $0x4e3f1e69 // and v9.16b, v19.16b, v31.16b
-	FMOVQ 96(R6), F31
-	WORD $0x4e3f1e6a // and v10.16b, v19.16b, v31.16b
-	FMOVQ 128(R6), F31
-	WORD $0x4e3f1e6b // and v11.16b, v19.16b, v31.16b
-	FMOVQ 160(R6), F31
-	WORD $0x4e3f1e6c // and v12.16b, v19.16b, v31.16b
 	FMOVQ 64(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e331dad // and v13.16b, v13.16b, v19.16b
+	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 96(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e331dce // and v14.16b, v14.16b, v19.16b
+	WORD $0x4e331dca // and v10.16b, v14.16b, v19.16b
 	FMOVQ 128(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e331def // and v15.16b, v15.16b, v19.16b
+	WORD $0x4e331deb // and v11.16b, v15.16b, v19.16b
 	FMOVQ 160(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e331e10 // and v16.16b, v16.16b, v19.16b
+	WORD $0x4e331e0c // and v12.16b, v16.16b, v19.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 336(R19), F19
 	FMOVQ 32(R6), F18
 	WORD $0x4f245652 // shl v18.4s, v18.4s, #4
@@ -6261,8 +6213,8 @@ l2:
 	WORD $0x4f215652 // shl v18.4s, v18.4s, #1
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	WORD $0x4eb21d8c // orr v12.16b, v12.16b, v18.16b
-	FMOVQ 32(R6), F31
-	WORD $0x4e3f1e72 // and v18.16b, v19.16b, v31.16b
+	FMOVQ 32(R6), F18
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	WORD $0x4eb21dad // orr v13.16b, v13.16b, v18.16b
 	FMOVQ 32(R6), F18
 	WORD $0x6f3f0652 // ushr v18.4s, v18.4s, #1
@@ -6320,26 +6272,18 @@ l2:
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
-	FMOVQ 64(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 96(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 128(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 160(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
 	FMOVQ 64(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x4e351c80 // and v0.16b, v4.16b, v21.16b
 	FMOVQ 96(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x4e351ca1 // and v1.16b, v5.16b, v21.16b
 	FMOVQ 128(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x4e351cc2 // and v2.16b, v6.16b, v21.16b
 	FMOVQ 160(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x4e351ce3 // and v3.16b, v7.16b, v21.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 336(R19), F21
 	FMOVQ 32(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
@@ -6357,8 +6301,8 @@ l2:
 	WORD $0x4f215694 // shl v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c63 // orr v3.16b, v3.16b, v20.16b
-	FMOVQ 32(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 32(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c84 // orr v4.16b, v4.16b, v20.16b
 	FMOVQ 32(R6), F20
 	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
@@ -6377,26 +6321,18 @@ l2:
 	FMOVD 16(R6), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	FMOVQ 320(R19), F21
-	FMOVQ 80(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 112(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 144(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 176(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
 	FMOVQ 80(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x4e351dca // and v10.16b, v14.16b, v21.16b
 	FMOVQ 112(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x4e351deb // and v11.16b, v15.16b, v21.16b
 	FMOVQ 144(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x4e351e0c // and v12.16b, v16.16b, v21.16b
 	FMOVQ 176(R6), F17
-	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x4e351e2d // and v13.16b, v17.16b, v21.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	FMOVQ 336(R19), F21
 	FMOVQ 48(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
@@ -6414,8 +6350,8 @@ l2:
 	WORD $0x4f215694 // shl v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41dad // orr v13.16b, v13.16b, v20.16b
-	FMOVQ 48(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 48(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41dce // orr v14.16b, v14.16b, v20.16b
 	FMOVQ 48(R6), F20
 	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
@@ -6536,26 +6472,25 @@ l2:
 	PRFM 0(R8), PLDL1KEEP
 	PRFM 64(R8), PLDL1KEEP
 	FMOVQ 352(R19), F25
-	FMOVQ 128(R6), F31
-	WORD $0x4e3f1f20 // and v0.16b, v25.16b, v31.16b
-	FMOVQ 160(R6), F31
-	WORD $0x4e3f1f21 // and v1.16b, v25.16b, v31.16b
-	FMOVQ 192(R6), F31
-	WORD $0x4e3f1f22 // and v2.16b, v25.16b, v31.16b
-	FMOVQ 224(R6), F31
-	WORD $0x4e3f1f23 // and v3.16b, v25.16b, v31.16b
-	FMOVQ 256(R6), F31
-	WORD $0x4e3f1f24 // and v4.16b, v25.16b, v31.16b
-	FMOVQ 288(R6), F31
-	WORD $0x4e3f1f25 // and v5.16b, v25.16b, v31.16b
-	FMOVQ 320(R6), F31
-	WORD $0x4e3f1f26 // and v6.16b, v25.16b, v31.16b
-	FMOVQ 352(R6), F31
-	WORD $0x4e3f1f27 // and v7.16b, v25.16b, v31.16b
+	FMOVQ 128(R6), F0
+	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
+	FMOVQ 160(R6), F1
+	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
+	FMOVQ 192(R6), F2
+	WORD $0x4e391c42 // and v2.16b, v2.16b, v25.16b
+	FMOVQ 224(R6), F3
+	WORD $0x4e391c63 // and v3.16b, v3.16b, v25.16b
+	FMOVQ 256(R6), F4
+	WORD $0x4e391c84 // and v4.16b, v4.16b, v25.16b
+	FMOVQ 288(R6), F5
+	WORD $0x4e391ca5 // and v5.16b, v5.16b, v25.16b
+	FMOVQ 320(R6), F6
+	WORD $0x4e391cc6 // and v6.16b, v6.16b, v25.16b
+	FMOVQ 352(R6), F7
+	WORD $0x4e391ce7 // and v7.16b, v7.16b, v25.16b
 	FMOVQ 368(R19), F25
-	FMOVQ 0(R6), F31
-	WORD $0x4e3f1f28 // and v8.16b, v25.16b, v31.16b
 	FMOVQ 0(R6), F9
+	WORD $0x4e391d28 // and v8.16b, v9.16b, v25.16b
 	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
 	WORD $0x4e391d29 // and v9.16b, v9.16b, v25.16b
 	FMOVD 640(R6), F24
@@ -6565,10 +6500,9 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 0(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	FMOVQ 0(R6), F11
+	WORD $0x6f3c056a // ushr v10.4s, v11.4s, #4
+	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	WORD $0x6f34056b // ushr v11.4s, v11.4s, #12
 	WORD $0x4e391d6b // and v11.16b, v11.16b, v25.16b
 	FMOVD 656(R6), F24
@@ -6580,26 +6514,25 @@ l2:
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
 	FMOVQ 352(R19), F25
-	FMOVQ 144(R6), F31
-	WORD $0x4e3f1f2c // and v12.16b, v25.16b, v31.16b
-	FMOVQ 176(R6), F31
-	WORD $0x4e3f1f2d // and v13.16b, v25.16b, v31.16b
-	FMOVQ 208(R6), F31
-	WORD $0x4e3f1f2e // and v14.16b, v25.16b, v31.16b
-	FMOVQ 240(R6), F31
-	WORD $0x4e3f1f2f // and v15.16b, v25.16b, v31.16b
-	FMOVQ 272(R6), F31
-	WORD $0x4e3f1f30 // and v16.16b, v25.16b, v31.16b
-	FMOVQ 304(R6), F31
-	WORD $0x4e3f1f31 // and v17.16b, v25.16b, v31.16b
-	FMOVQ 336(R6), F31
-	WORD $0x4e3f1f32 // and v18.16b, v25.16b, v31.16b
-	FMOVQ 368(R6), F31
-	WORD $0x4e3f1f33 // and v19.16b, v25.16b, v31.16b
+	FMOVQ 144(R6), F12
+	WORD $0x4e391d8c // and v12.16b, v12.16b, v25.16b
+	FMOVQ 176(R6), F13
+	WORD $0x4e391dad // and v13.16b, v13.16b, v25.16b
+	FMOVQ 208(R6), F14
+	WORD $0x4e391dce // and v14.16b, v14.16b, v25.16b
+	FMOVQ 240(R6), F15
+	WORD $0x4e391def // and v15.16b, v15.16b, v25.16b
+	FMOVQ 272(R6), F16
+	WORD $0x4e391e10 // and v16.16b, v16.16b, v25.16b
+	FMOVQ 304(R6), F17
+	WORD $0x4e391e31 // and v17.16b, v17.16b, v25.16b
+	FMOVQ 336(R6), F18
+	WORD $0x4e391e52 // and v18.16b, v18.16b, v25.16b
+	FMOVQ 368(R6), F19
+	WORD $0x4e391e73 // and v19.16b, v19.16b, v25.16b
 	FMOVQ 368(R19), F25
-	FMOVQ 16(R6), F31
-	WORD $0x4e3f1f34 // and v20.16b, v25.16b, v31.16b
 	FMOVQ 16(R6), F21
+	WORD $0x4e391eb4 // and v20.16b, v21.16b, v25.16b
 	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
 	WORD $0x4e391eb5 // and v21.16b, v21.16b, v25.16b
 	FMOVD 648(R6), F24
@@ -6609,10 +6542,9 @@ l2:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 16(R6), F22
-	WORD $0x6f3c06d6 // ushr v22.4s, v22.4s, #4
-	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	FMOVQ 16(R6), F23
+	WORD $0x6f3c06f6 // ushr v22.4s, v23.4s, #4
+	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	WORD $0x6f3406f7 // ushr v23.4s, v23.4s, #12
 	WORD $0x4e391ef7 // and v23.16b, v23.16b, v25.16b
 	FMOVD 664(R6), F24
@@ -6651,10 +6583,9 @@ l2:
 	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
 	WORD $0x4e391ce7 // and v7.16b, v7.16b, v25.16b
 	FMOVQ 368(R19), F25
-	FMOVQ 0(R6), F8
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e391d08 // and v8.16b, v8.16b, v25.16b
 	FMOVQ 0(R6), F9
+	WORD $0x6f300528 // ushr v8.4s, v9.4s, #16
+	WORD $0x4e391d08 // and v8.16b, v8.16b, v25.16b
 	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
 	WORD $0x4e391d29 // and v9.16b, v9.16b, v25.16b
 	FMOVD 640(R6), F24
@@ -6664,10 +6595,9 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 0(R6), F10
-	WORD $0x6f2c054a // ushr v10.4s, v10.4s, #20
-	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	FMOVQ 0(R6), F11
+	WORD $0x6f2c056a // ushr v10.4s, v11.4s, #20
+	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	WORD $0x6f24056b // ushr v11.4s, v11.4s, #28
 	WORD $0x4e391d6b // and v11.16b, v11.16b, v25.16b
 	FMOVD 656(R6), F24
@@ -6704,10 +6634,9 @@ l2:
 	WORD $0x6f3e0673 // ushr v19.4s, v19.4s, #2
 	WORD $0x4e391e73 // and v19.16b, v19.16b, v25.16b
 	FMOVQ 368(R19), F25
-	FMOVQ 16(R6), F20
-	WORD $0x6f300694 // ushr v20.4s, v20.4s, #16
-	WORD $0x4e391e94 // and v20.16b, v20.16b, v25.16b
 	FMOVQ 16(R6), F21
+	WORD $0x6f3006b4 // ushr v20.4s, v21.4s, #16
+	WORD $0x4e391e94 // and v20.16b, v20.16b, v25.16b
 	WORD $0x6f2806b5 // ushr v21.4s, v21.4s, #24
 	WORD $0x4e391eb5 // and v21.16b, v21.16b, v25.16b
 	FMOVD 648(R6), F24
@@ -6717,10 +6646,9 @@ l2:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 16(R6), F22
-	WORD $0x6f2c06d6 // ushr v22.4s, v22.4s, #20
-	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	FMOVQ 16(R6), F23
+	WORD $0x6f2c06f6 // ushr v22.4s, v23.4s, #20
+	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	WORD $0x6f2406f7 // ushr v23.4s, v23.4s, #28
 	WORD $0x4e391ef7 // and v23.16b, v23.16b, v25.16b
 	FMOVD 664(R6), F24
@@ -6759,9 +6687,8 @@ l2:
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e391ce7 // and v7.16b, v7.16b, v25.16b
 	FMOVQ 368(R19), F25
-	FMOVQ 32(R6), F31
-	WORD $0x4e3f1f28 // and v8.16b, v25.16b, v31.16b
 	FMOVQ 32(R6), F9
+	WORD $0x4e391d28 // and v8.16b, v9.16b, v25.16b
 	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
 	WORD $0x4e391d29 // and v9.16b, v9.16b, v25.16b
 	FMOVD 640(R6), F24
@@ -6771,10 +6698,9 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 32(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	FMOVQ 32(R6), F11
+	WORD $0x6f3c056a // ushr v10.4s, v11.4s, #4
+	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	WORD $0x6f34056b // ushr v11.4s, v11.4s, #12
 	WORD $0x4e391d6b // and v11.16b, v11.16b, v25.16b
 	FMOVD 656(R6), F24
@@ -6811,9 +6737,8 @@ l2:
 	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
 	WORD $0x4e391e73 // and v19.16b, v19.16b, v25.16b
 	FMOVQ 368(R19), F25
-	FMOVQ 48(R6), F31
-	WORD $0x4e3f1f34 // and v20.16b, v25.16b, v31.16b
 	FMOVQ 48(R6), F21
+	WORD $0x4e391eb4 // and v20.16b, v21.16b, v25.16b
 	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
 	WORD $0x4e391eb5 // and v21.16b, v21.16b, v25.16b
 	FMOVD 648(R6), F24
@@ -6823,10 +6748,9 @@ l2:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 48(R6), F22
-	WORD $0x6f3c06d6 // ushr v22.4s, v22.4s, #4
-	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	FMOVQ 48(R6), F23
+	WORD $0x6f3c06f6 // ushr v22.4s, v23.4s, #4
+	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	WORD $0x6f3406f7 // ushr v23.4s, v23.4s, #12
 	WORD $0x4e391ef7 // and v23.16b, v23.16b, v25.16b
 	FMOVD 664(R6), F24
@@ -6842,34 +6766,25 @@ l2:
 	PRFM 320(R8), PLDL1KEEP
 	FMOVQ 352(R19), F25
 	FMOVQ 128(R6), F0
-	WORD $0x6f3a0400 // ushr v0.4s, v0.4s, #6
-	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
+	WORD $0x6f0a0400 // ushr v0.16b, v0.16b, #6
 	FMOVQ 160(R6), F1
-	WORD $0x6f3a0421 // ushr v1.4s, v1.4s, #6
-	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
+	WORD $0x6f0a0421 // ushr v1.16b, v1.16b, #6
 	FMOVQ 192(R6), F2
-	WORD $0x6f3a0442 // ushr v2.4s, v2.4s, #6
-	WORD $0x4e391c42 // and v2.16b, v2.16b, v25.16b
+	WORD $0x6f0a0442 // ushr v2.16b, v2.16b, #6
 	FMOVQ 224(R6), F3
-	WORD $0x6f3a0463 // ushr v3.4s, v3.4s, #6
-	WORD $0x4e391c63 // and v3.16b, v3.16b, v25.16b
+	WORD $0x6f0a0463 // ushr v3.16b, v3.16b, #6
 	FMOVQ 256(R6), F4
-	WORD $0x6f3a0484 // ushr v4.4s, v4.4s, #6
-	WORD $0x4e391c84 // and v4.16b, v4.16b, v25.16b
+	WORD $0x6f0a0484 // ushr v4.16b, v4.16b, #6
 	FMOVQ 288(R6), F5
-	WORD $0x6f3a04a5 // ushr v5.4s, v5.4s, #6
-	WORD $0x4e391ca5 // and v5.16b, v5.16b, v25.16b
+	WORD $0x6f0a04a5 // ushr v5.16b, v5.16b, #6
 	FMOVQ 320(R6), F6
-	WORD $0x6f3a04c6 // ushr v6.4s, v6.4s, #6
-	WORD $0x4e391cc6 // and v6.16b, v6.16b, v25.16b
+	WORD $0x6f0a04c6 // ushr v6.16b, v6.16b, #6
 	FMOVQ 352(R6), F7
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x4e391ce7 // and v7.16b, v7.16b, v25.16b
+	WORD $0x6f0a04e7 // ushr v7.16b, v7.16b, #6
 	FMOVQ 368(R19), F25
-	FMOVQ 32(R6), F8
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e391d08 // and v8.16b, v8.16b, v25.16b
 	FMOVQ 32(R6), F9
+	WORD $0x6f300528 // ushr v8.4s, v9.4s, #16
+	WORD $0x4e391d08 // and v8.16b, v8.16b, v25.16b
 	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
 	WORD $0x4e391d29 // and v9.16b, v9.16b, v25.16b
 	FMOVD 640(R6), F24
@@ -6879,10 +6794,9 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 32(R6), F10
-	WORD $0x6f2c054a // ushr v10.4s, v10.4s, #20
-	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	FMOVQ 32(R6), F11
+	WORD $0x6f2c056a // ushr v10.4s, v11.4s, #20
+	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	WORD $0x6f24056b // ushr v11.4s, v11.4s, #28
 	WORD $0x4e391d6b // and v11.16b, v11.16b, v25.16b
 	FMOVD 656(R6), F24
@@ -6895,34 +6809,25 @@ l2:
 	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
 	FMOVQ 352(R19), F25
 	FMOVQ 144(R6), F12
-	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
-	WORD $0x4e391d8c // and v12.16b, v12.16b, v25.16b
+	WORD $0x6f0a058c // ushr v12.16b, v12.16b, #6
 	FMOVQ 176(R6), F13
-	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
-	WORD $0x4e391dad // and v13.16b, v13.16b, v25.16b
+	WORD $0x6f0a05ad // ushr v13.16b, v13.16b, #6
 	FMOVQ 208(R6), F14
-	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
-	WORD $0x4e391dce // and v14.16b, v14.16b, v25.16b
+	WORD $0x6f0a05ce // ushr v14.16b, v14.16b, #6
 	FMOVQ 240(R6), F15
-	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
-	WORD $0x4e391def // and v15.16b, v15.16b, v25.16b
+	WORD $0x6f0a05ef // ushr v15.16b, v15.16b, #6
 	FMOVQ 272(R6), F16
-	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
-	WORD $0x4e391e10 // and v16.16b, v16.16b, v25.16b
+	WORD $0x6f0a0610 // ushr v16.16b, v16.16b, #6
 	FMOVQ 304(R6), F17
-	WORD $0x6f3a0631 // ushr v17.4s, v17.4s, #6
-	WORD $0x4e391e31 // and v17.16b, v17.16b, v25.16b
+	WORD $0x6f0a0631 // ushr v17.16b, v17.16b, #6
 	FMOVQ 336(R6), F18
-	WORD $0x6f3a0652 // ushr v18.4s, v18.4s, #6
-	WORD $0x4e391e52 // and v18.16b, v18.16b, v25.16b
+	WORD $0x6f0a0652 // ushr v18.16b, v18.16b, #6
 	FMOVQ 368(R6), F19
-	WORD $0x6f3a0673 // ushr v19.4s, v19.4s, #6
-	WORD $0x4e391e73 // and v19.16b, v19.16b, v25.16b
+	WORD $0x6f0a0673 // ushr v19.16b, v19.16b, #6
 	FMOVQ 368(R19), F25
-	FMOVQ 48(R6), F20
-	WORD $0x6f300694 // ushr v20.4s, v20.4s, #16
-	WORD $0x4e391e94 // and v20.16b, v20.16b, v25.16b
 	FMOVQ 48(R6), F21
+	WORD $0x6f3006b4 // ushr v20.4s, v21.4s, #16
+	WORD $0x4e391e94 // and v20.16b, v20.16b, v25.16b
 	WORD $0x6f2806b5 // ushr v21.4s, v21.4s, #24
 	WORD $0x4e391eb5 // and v21.16b, v21.16b, v25.16b
 	FMOVD 648(R6), F24
@@ -6932,10 +6837,9 @@ l2:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 48(R6), F22
-	WORD $0x6f2c06d6 // ushr v22.4s, v22.4s, #20
-	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	FMOVQ 48(R6), F23
+	WORD $0x6f2c06f6 // ushr v22.4s, v23.4s, #20
+	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	WORD $0x6f2406f7 // ushr v23.4s, v23.4s, #28
 	WORD $0x4e391ef7 // and v23.16b, v23.16b, v25.16b
 	FMOVD 664(R6), F24
@@ -6949,26 +6853,25 @@ l2:
 	CALL (R7)
 	PRFM 384(R8), PLDL1KEEP
 	FMOVQ 352(R19), F25
-	FMOVQ 384(R6), F31
-	WORD $0x4e3f1f20 // and v0.16b, v25.16b, v31.16b
-	FMOVQ 416(R6), F31
-	WORD $0x4e3f1f21 // and v1.16b, v25.16b, v31.16b
-	FMOVQ 448(R6), F31
-	WORD $0x4e3f1f22 // and v2.16b, v25.16b, v31.16b
-	FMOVQ 480(R6), F31
-	WORD $0x4e3f1f23 // and v3.16b, v25.16b, v31.16b
-	FMOVQ 512(R6), F31
-	WORD $0x4e3f1f24 // and v4.16b, v25.16b, v31.16b
-	FMOVQ 544(R6), F31
-	WORD $0x4e3f1f25 // and v5.16b, v25.16b, v31.16b
-	FMOVQ 576(R6), F31
-	WORD $0x4e3f1f26 // and v6.16b, v25.16b, v31.16b
-	FMOVQ 608(R6), F31
-	WORD $0x4e3f1f27 // and v7.16b, v25.16b, v31.16b
+	FMOVQ 384(R6), F0
+	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
+	FMOVQ 416(R6), F1
+	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
+	FMOVQ 448(R6), F2
+	WORD $0x4e391c42 // and v2.16b, v2.16b, v25.16b
+	FMOVQ 480(R6), F3
+	WORD $0x4e391c63 // and v3.16b, v3.16b, v25.16b
+	FMOVQ 512(R6), F4
+	WORD $0x4e391c84 // and v4.16b, v4.16b, v25.16b
+	FMOVQ 544(R6), F5
+	WORD $0x4e391ca5 // and v5.16b, v5.16b, v25.16b
+	FMOVQ 576(R6), F6
+	WORD $0x4e391cc6 // and v6.16b, v6.16b, v25.16b
+	FMOVQ 608(R6), F7
+	WORD $0x4e391ce7 // and v7.16b, v7.16b, v25.16b
 	FMOVQ 368(R19), F25
-	FMOVQ 64(R6), F31
-	WORD $0x4e3f1f28 // and v8.16b, v25.16b, v31.16b
 	FMOVQ 64(R6), F9
+	WORD $0x4e391d28 // and v8.16b, v9.16b, v25.16b
 	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
 	WORD $0x4e391d29 // and v9.16b, v9.16b, v25.16b
 	FMOVD 640(R6), F24
@@ -6978,10 +6881,9 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 64(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	FMOVQ 64(R6), F11
+	WORD $0x6f3c056a // ushr v10.4s, v11.4s, #4
+	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	WORD $0x6f34056b // ushr v11.4s, v11.4s, #12
 	WORD $0x4e391d6b // and v11.16b, v11.16b, v25.16b
 	FMOVD 656(R6), F24
@@ -6993,26 +6895,25 @@ l2:
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
 	FMOVQ 352(R19), F25
-	FMOVQ 400(R6), F31
-	WORD $0x4e3f1f2c // and v12.16b, v25.16b, v31.16b
-	FMOVQ 432(R6), F31
-	WORD $0x4e3f1f2d // and v13.16b, v25.16b, v31.16b
-	FMOVQ 464(R6), F31
-	WORD $0x4e3f1f2e // and v14.16b, v25.16b, v31.16b
-	FMOVQ 496(R6), F31
-	WORD $0x4e3f1f2f // and v15.16b, v25.16b, v31.16b
-	FMOVQ 528(R6), F31
-	WORD $0x4e3f1f30 // and v16.16b, v25.16b, v31.16b
-	FMOVQ 560(R6), F31
-	WORD $0x4e3f1f31 // and v17.16b, v25.16b, v31.16b
-	FMOVQ 592(R6), F31
-	WORD $0x4e3f1f32 // and v18.16b, v25.16b, v31.16b
-	FMOVQ 624(R6), F31
-	WORD $0x4e3f1f33 // and v19.16b, v25.16b, v31.16b
+	FMOVQ 400(R6), F12
+	WORD $0x4e391d8c // and v12.16b, v12.16b, v25.16b
+	FMOVQ 432(R6), F13
+	WORD $0x4e391dad // and v13.16b, v13.16b, v25.16b
+	FMOVQ 464(R6), F14
+	WORD $0x4e391dce // and v14.16b, v14.16b, v25.16b
+	FMOVQ 496(R6), F15
+	WORD $0x4e391def // and v15.16b, v15.16b, v25.16b
+	FMOVQ 528(R6), F16
+	WORD $0x4e391e10 // and v16.16b, v16.16b, v25.16b
+	FMOVQ 560(R6), F17
+	WORD $0x4e391e31 // and v17.16b, v17.16b, v25.16b
+	FMOVQ 592(R6), F18
+	WORD $0x4e391e52 // and v18.16b, v18.16b, v25.16b
+	FMOVQ 624(R6), F19
+	WORD $0x4e391e73 // and v19.16b, v19.16b, v25.16b
 	FMOVQ 368(R19), F25
-	FMOVQ 80(R6), F31
-	WORD $0x4e3f1f34 // and v20.16b, v25.16b, v31.16b
 	FMOVQ 80(R6), F21
+	WORD $0x4e391eb4 // and v20.16b, v21.16b, v25.16b
 	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
 	WORD $0x4e391eb5 // and v21.16b, v21.16b, v25.16b
 	FMOVD 648(R6), F24
@@ -7022,10 +6923,9 @@ l2:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 80(R6), F22
-	WORD $0x6f3c06d6 // ushr v22.4s, v22.4s, #4
-	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	FMOVQ 80(R6), F23
+	WORD $0x6f3c06f6 // ushr v22.4s, v23.4s, #4
+	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	WORD $0x6f3406f7 // ushr v23.4s, v23.4s, #12
 	WORD $0x4e391ef7 // and v23.16b, v23.16b, v25.16b
 	FMOVD 664(R6), F24
@@ -7064,10 +6964,9 @@ l2:
 	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
 	WORD $0x4e391ce7 // and v7.16b, v7.16b, v25.16b
 	FMOVQ 368(R19), F25
-	FMOVQ 64(R6), F8
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e391d08 // and v8.16b, v8.16b, v25.16b
 	FMOVQ 64(R6), F9
+	WORD $0x6f300528 // ushr v8.4s, v9.4s, #16
+	WORD $0x4e391d08 // and v8.16b, v8.16b, v25.16b
 	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
 	WORD $0x4e391d29 // and v9.16b, v9.16b, v25.16b
 	FMOVD 640(R6), F24
@@ -7077,10 +6976,9 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 64(R6), F10
-	WORD $0x6f2c054a // ushr v10.4s, v10.4s, #20
-	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	FMOVQ 64(R6), F11
+	WORD $0x6f2c056a // ushr v10.4s, v11.4s, #20
+	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	WORD $0x6f24056b // ushr v11.4s, v11.4s, #28
 	WORD $0x4e391d6b // and v11.16b, v11.16b, v25.16b
 	FMOVD 656(R6), F24
@@ -7117,10 +7015,9 @@ l2:
 	WORD $0x6f3e0673 // ushr v19.4s, v19.4s, #2
 	WORD $0x4e391e73 // and v19.16b, v19.16b, v25.16b
 	FMOVQ 368(R19), F25
-	FMOVQ 80(R6), F20
-	WORD $0x6f300694 // ushr v20.4s, v20.4s, #16
-	WORD $0x4e391e94 // and v20.16b, v20.16b, v25.16b
 	FMOVQ 80(R6), F21
+	WORD $0x6f3006b4 // ushr v20.4s, v21.4s, #16
+	WORD $0x4e391e94 // and v20.16b, v20.16b, v25.16b
 	WORD $0x6f2806b5 // ushr v21.4s, v21.4s, #24
 	WORD $0x4e391eb5 // and v21.16b, v21.16b, v25.16b
 	FMOVD 648(R6), F24
@@ -7130,10 +7027,9 @@ l2:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 80(R6), F22
-	WORD $0x6f2c06d6 // ushr v22.4s, v22.4s, #20
-	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	FMOVQ 80(R6), F23
+	WORD $0x6f2c06f6 // ushr v22.4s, v23.4s, #20
+	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	WORD $0x6f2406f7 // ushr v23.4s, v23.4s, #28
 	WORD $0x4e391ef7 // and v23.16b, v23.16b, v25.16b
 	FMOVD 664(R6), F24
@@ -7173,9 +7069,8 @@ l2:
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e391ce7 // and v7.16b, v7.16b, v25.16b
 	FMOVQ 368(R19), F25
-	FMOVQ 96(R6), F31
-	WORD $0x4e3f1f28 // and v8.16b, v25.16b, v31.16b
 	FMOVQ 96(R6), F9
+	WORD $0x4e391d28 // and v8.16b, v9.16b, v25.16b
 	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
 	WORD $0x4e391d29 // and v9.16b, v9.16b, v25.16b
 	FMOVD 640(R6), F24
@@ -7185,10 +7080,9 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 96(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	FMOVQ 96(R6), F11
+	WORD $0x6f3c056a // ushr v10.4s, v11.4s, #4
+	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	WORD $0x6f34056b // ushr v11.4s, v11.4s, #12
 	WORD $0x4e391d6b // and v11.16b, v11.16b, v25.16b
 	FMOVD 656(R6), F24
@@ -7225,9 +7119,8 @@ l2:
 	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
 	WORD $0x4e391e73 // and v19.16b, v19.16b, v25.16b
 	FMOVQ 368(R19), F25
-	FMOVQ 112(R6), F31
-	WORD $0x4e3f1f34 // and v20.16b, v25.16b, v31.16b
 	FMOVQ 112(R6), F21
+	WORD $0x4e391eb4 // and v20.16b, v21.16b, v25.16b
 	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
 	WORD $0x4e391eb5 // and v21.16b, v21.16b, v25.16b
 	FMOVD 648(R6), F24
@@ -7237,10 +7130,9 @@ l2:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 112(R6), F22
-	WORD $0x6f3c06d6 // ushr v22.4s, v22.4s, #4
-	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	FMOVQ 112(R6), F23
+	WORD $0x6f3c06f6 // ushr v22.4s, v23.4s, #4
+	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	WORD $0x6f3406f7 // ushr v23.4s, v23.4s, #12
 	WORD $0x4e391ef7 // and v23.16b, v23.16b, v25.16b
 	FMOVD 664(R6), F24
@@ -7255,34 +7147,25 @@ l2:
 	PRFM 640(R8), PLDL1KEEP
 	FMOVQ 352(R19), F25
 	FMOVQ 384(R6), F0
-	WORD $0x6f3a0400 // ushr v0.4s, v0.4s, #6
-	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
+	WORD $0x6f0a0400 // ushr v0.16b, v0.16b, #6
 	FMOVQ 416(R6), F1
-	WORD $0x6f3a0421 // ushr v1.4s, v1.4s, #6
-	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
+	WORD $0x6f0a0421 // ushr v1.16b, v1.16b, #6
 	FMOVQ 448(R6), F2
-	WORD $0x6f3a0442 // ushr v2.4s, v2.4s, #6
-	WORD $0x4e391c42 // and v2.16b, v2.16b, v25.16b
+	WORD $0x6f0a0442 // ushr v2.16b, v2.16b, #6
 	FMOVQ 480(R6), F3
-	WORD $0x6f3a0463 // ushr v3.4s, v3.4s, #6
-	WORD $0x4e391c63 // and v3.16b, v3.16b, v25.16b
+	WORD $0x6f0a0463 // ushr v3.16b, v3.16b, #6
 	FMOVQ 512(R6), F4
-	WORD $0x6f3a0484 // ushr v4.4s, v4.4s, #6
-	WORD $0x4e391c84 // and v4.16b, v4.16b, v25.16b
+	WORD $0x6f0a0484 // ushr v4.16b, v4.16b, #6
 	FMOVQ 544(R6), F5
-	WORD $0x6f3a04a5 // ushr v5.4s, v5.4s, #6
-	WORD $0x4e391ca5 // and v5.16b, v5.16b, v25.16b
+	WORD $0x6f0a04a5 // ushr v5.16b, v5.16b, #6
 	FMOVQ 576(R6), F6
-	WORD $0x6f3a04c6 // ushr v6.4s, v6.4s, #6
-	WORD $0x4e391cc6 // and v6.16b, v6.16b, v25.16b
+	WORD $0x6f0a04c6 // ushr v6.16b, v6.16b, #6
 	FMOVQ 608(R6), F7
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x4e391ce7 // and v7.16b, v7.16b, v25.16b
+	WORD $0x6f0a04e7 // ushr v7.16b, v7.16b, #6
 	FMOVQ 368(R19), F25
-	FMOVQ 96(R6), F8
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e391d08 // and v8.16b, v8.16b, v25.16b
 	FMOVQ 96(R6), F9
+	WORD $0x6f300528 // ushr v8.4s, v9.4s, #16
+	WORD $0x4e391d08 // and v8.16b, v8.16b, v25.16b
 	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
 	WORD $0x4e391d29 // and v9.16b, v9.16b, v25.16b
 	FMOVD 640(R6), F24
@@ -7292,10 +7175,9 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 96(R6), F10
-	WORD $0x6f2c054a // ushr v10.4s, v10.4s, #20
-	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	FMOVQ 96(R6), F11
+	WORD $0x6f2c056a // ushr v10.4s, v11.4s, #20
+	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
 	WORD $0x6f24056b // ushr v11.4s, v11.4s, #28
 	WORD $0x4e391d6b // and v11.16b, v11.16b, v25.16b
 	FMOVD 656(R6), F24
@@ -7308,34 +7190,25 @@ l2:
 	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
 	FMOVQ 352(R19), F25
 	FMOVQ 400(R6), F12
-	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
-	WORD $0x4e391d8c // and v12.16b, v12.16b, v25.16b
+	WORD $0x6f0a058c // ushr v12.16b, v12.16b, #6
 	FMOVQ 432(R6), F13
-	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
-	WORD $0x4e391dad // and v13.16b, v13.16b, v25.16b
+	WORD $0x6f0a05ad // ushr v13.16b, v13.16b, #6
 	FMOVQ 464(R6), F14
-	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
-	WORD $0x4e391dce // and v14.16b, v14.16b, v25.16b
+	WORD $0x6f0a05ce // ushr v14.16b, v14.16b, #6
 	FMOVQ 496(R6), F15
-	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
-	WORD $0x4e391def // and v15.16b, v15.16b, v25.16b
+	WORD $0x6f0a05ef // ushr v15.16b, v15.16b, #6
 	FMOVQ 528(R6), F16
-	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
-	WORD $0x4e391e10 // and v16.16b, v16.16b, v25.16b
+	WORD $0x6f0a0610 // ushr v16.16b, v16.16b, #6
 	FMOVQ 560(R6), F17
-	WORD $0x6f3a0631 // ushr v17.4s, v17.4s, #6
-	WORD $0x4e391e31 // and v17.16b, v17.16b, v25.16b
+	WORD $0x6f0a0631 // ushr v17.16b, v17.16b, #6
 	FMOVQ 592(R6), F18
-	WORD $0x6f3a0652 // ushr v18.4s, v18.4s, #6
-	WORD $0x4e391e52 // and v18.16b, v18.16b, v25.16b
+	WORD $0x6f0a0652 // ushr v18.16b, v18.16b, #6
 	FMOVQ 624(R6), F19
-	WORD $0x6f3a0673 // ushr v19.4s, v19.4s, #6
-	WORD $0x4e391e73 // and v19.16b, v19.16b, v25.16b
+	WORD $0x6f0a0673 // ushr v19.16b, v19.16b, #6
 	FMOVQ 368(R19), F25
-	FMOVQ 112(R6), F20
-	WORD $0x6f300694 // ushr v20.4s, v20.4s, #16
-	WORD $0x4e391e94 // and v20.16b, v20.16b, v25.16b
 	FMOVQ 112(R6), F21
+	WORD $0x6f3006b4 // ushr v20.4s, v21.4s, #16
+	WORD $0x4e391e94 // and v20.16b, v20.16b, v25.16b
 	WORD $0x6f2806b5 // ushr v21.4s, v21.4s, #24
 	WORD $0x4e391eb5 // and v21.16b, v21.16b, v25.16b
 	FMOVD 648(R6), F24
@@ -7345,10 +7218,9 @@ l2:
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
 	FMOVQ 368(R19), F25
-	FMOVQ 112(R6), F22
-	WORD $0x6f2c06d6 // ushr v22.4s, v22.4s, #20
-	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	FMOVQ 112(R6), F23
+	WORD $0x6f2c06f6 // ushr v22.4s, v23.4s, #20
+	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
 	WORD $0x6f2406f7 // ushr v23.4s, v23.4s, #28
 	WORD $0x4e391ef7 // and v23.16b, v23.16b, v25.16b
 	FMOVD 664(R6), F24
@@ -7400,22 +7272,22 @@ l2:
 	PRFM 0(R8), PLDL1KEEP
 	PRFM 64(R8), PLDL1KEEP
 	FMOVQ 352(R19), F21
-	FMOVQ 256(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 288(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 320(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 352(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
-	FMOVQ 384(R6), F31
-	WORD $0x4e3f1ea4 // and v4.16b, v21.16b, v31.16b
-	FMOVQ 416(R6), F31
-	WORD $0x4e3f1ea5 // and v5.16b, v21.16b, v31.16b
-	FMOVQ 448(R6), F31
-	WORD $0x4e3f1ea6 // and v6.16b, v21.16b, v31.16b
-	FMOVQ 480(R6), F31
-	WORD $0x4e3f1ea7 // and v7.16b, v21.16b, v31.16b
+	FMOVQ 256(R6), F0
+	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	FMOVQ 288(R6), F1
+	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	FMOVQ 320(R6), F2
+	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	FMOVQ 352(R6), F3
+	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	FMOVQ 384(R6), F4
+	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	FMOVQ 416(R6), F5
+	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	FMOVQ 448(R6), F6
+	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	FMOVQ 480(R6), F7
+	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
 	FMOVQ 384(R19), F21
 	FMOVQ 0(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
@@ -7450,9 +7322,8 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 768(R6), F31
-	WORD $0x4e3f1ea8 // and v8.16b, v21.16b, v31.16b
 	FMOVQ 768(R6), F9
+	WORD $0x4e351d28 // and v8.16b, v9.16b, v21.16b
 	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
 	FMOVQ 400(R19), F21
@@ -7475,22 +7346,22 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 352(R19), F21
-	FMOVQ 272(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 304(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 336(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 368(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
-	FMOVQ 400(R6), F31
-	WORD $0x4e3f1eae // and v14.16b, v21.16b, v31.16b
-	FMOVQ 432(R6), F31
-	WORD $0x4e3f1eaf // and v15.16b, v21.16b, v31.16b
-	FMOVQ 464(R6), F31
-	WORD $0x4e3f1eb0 // and v16.16b, v21.16b, v31.16b
-	FMOVQ 496(R6), F31
-	WORD $0x4e3f1eb1 // and v17.16b, v21.16b, v31.16b
+	FMOVQ 272(R6), F10
+	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	FMOVQ 304(R6), F11
+	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	FMOVQ 336(R6), F12
+	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	FMOVQ 368(R6), F13
+	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	FMOVQ 400(R6), F14
+	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	FMOVQ 432(R6), F15
+	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	FMOVQ 464(R6), F16
+	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	FMOVQ 496(R6), F17
+	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
 	FMOVQ 384(R19), F21
 	FMOVQ 16(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
@@ -7525,9 +7396,8 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 784(R6), F31
-	WORD $0x4e3f1eb2 // and v18.16b, v21.16b, v31.16b
 	FMOVQ 784(R6), F19
+	WORD $0x4e351e72 // and v18.16b, v19.16b, v21.16b
 	WORD $0x6f380673 // ushr v19.4s, v19.4s, #8
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
 	FMOVQ 400(R19), F21
@@ -7611,10 +7481,9 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 768(R6), F8
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	FMOVQ 768(R6), F9
+	WORD $0x6f300528 // ushr v8.4s, v9.4s, #16
+	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
 	FMOVQ 400(R19), F21
@@ -7695,10 +7564,9 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 784(R6), F18
-	WORD $0x6f300652 // ushr v18.4s, v18.4s, #16
-	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	FMOVQ 784(R6), F19
+	WORD $0x6f300672 // ushr v18.4s, v19.4s, #16
+	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	WORD $0x6f280673 // ushr v19.4s, v19.4s, #24
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
 	FMOVQ 400(R19), F21
@@ -7749,34 +7617,33 @@ l2:
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
 	FMOVQ 384(R19), F21
-	FMOVQ 0(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 0(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c00 // orr v0.16b, v0.16b, v20.16b
-	FMOVQ 32(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 32(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c21 // orr v1.16b, v1.16b, v20.16b
-	FMOVQ 64(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 64(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c42 // orr v2.16b, v2.16b, v20.16b
-	FMOVQ 96(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 96(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c63 // orr v3.16b, v3.16b, v20.16b
-	FMOVQ 128(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 128(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c84 // orr v4.16b, v4.16b, v20.16b
-	FMOVQ 160(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 160(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ca5 // orr v5.16b, v5.16b, v20.16b
-	FMOVQ 192(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 192(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41cc6 // orr v6.16b, v6.16b, v20.16b
-	FMOVQ 224(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 224(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 800(R6), F31
-	WORD $0x4e3f1ea8 // and v8.16b, v21.16b, v31.16b
 	FMOVQ 800(R6), F9
+	WORD $0x4e351d28 // and v8.16b, v9.16b, v21.16b
 	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
 	FMOVQ 400(R19), F21
@@ -7824,34 +7691,33 @@ l2:
 	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
 	FMOVQ 384(R19), F21
-	FMOVQ 16(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 16(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d4a // orr v10.16b, v10.16b, v20.16b
-	FMOVQ 48(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 48(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d6b // orr v11.16b, v11.16b, v20.16b
-	FMOVQ 80(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 80(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d8c // orr v12.16b, v12.16b, v20.16b
-	FMOVQ 112(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 112(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41dad // orr v13.16b, v13.16b, v20.16b
-	FMOVQ 144(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 144(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41dce // orr v14.16b, v14.16b, v20.16b
-	FMOVQ 176(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 176(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41def // orr v15.16b, v15.16b, v20.16b
-	FMOVQ 208(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 208(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
-	FMOVQ 240(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 240(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 816(R6), F31
-	WORD $0x4e3f1eb2 // and v18.16b, v21.16b, v31.16b
 	FMOVQ 816(R6), F19
+	WORD $0x4e351e72 // and v18.16b, v19.16b, v21.16b
 	WORD $0x6f380673 // ushr v19.4s, v19.4s, #8
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
 	FMOVQ 400(R19), F21
@@ -7877,29 +7743,21 @@ l2:
 	PRFM 384(R8), PLDL1KEEP
 	FMOVQ 352(R19), F21
 	FMOVQ 256(R6), F0
-	WORD $0x6f3a0400 // ushr v0.4s, v0.4s, #6
-	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD $0x6f0a0400 // ushr v0.16b, v0.16b, #6
 	FMOVQ 288(R6), F1
-	WORD $0x6f3a0421 // ushr v1.4s, v1.4s, #6
-	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	WORD $0x6f0a0421 // ushr v1.16b, v1.16b, #6
 	FMOVQ 320(R6), F2
-	WORD $0x6f3a0442 // ushr v2.4s, v2.4s, #6
-	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD $0x6f0a0442 // ushr v2.16b, v2.16b, #6
 	FMOVQ 352(R6), F3
-	WORD $0x6f3a0463 // ushr v3.4s, v3.4s, #6
-	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD $0x6f0a0463 // ushr v3.16b, v3.16b, #6
 	FMOVQ 384(R6), F4
-	WORD $0x6f3a0484 // ushr v4.4s, v4.4s, #6
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x6f0a0484 // ushr v4.16b, v4.16b, #6
 	FMOVQ 416(R6), F5
-	WORD $0x6f3a04a5 // ushr v5.4s, v5.4s, #6
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x6f0a04a5 // ushr v5.16b, v5.16b, #6
 	FMOVQ 448(R6), F6
-	WORD $0x6f3a04c6 // ushr v6.4s, v6.4s, #6
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x6f0a04c6 // ushr v6.16b, v6.16b, #6
 	FMOVQ 480(R6), F7
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x6f0a04e7 // ushr v7.16b, v7.16b, #6
 	FMOVQ 384(R19), F21
 	FMOVQ 0(R6), F20
 	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
@@ -7934,10 +7792,9 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 800(R6), F8
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	FMOVQ 800(R6), F9
+	WORD $0x6f300528 // ushr v8.4s, v9.4s, #16
+	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
 	FMOVQ 400(R19), F21
@@ -7961,29 +7818,21 @@ l2:
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 352(R19), F21
 	FMOVQ 272(R6), F10
-	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
-	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	WORD $0x6f0a054a // ushr v10.16b, v10.16b, #6
 	FMOVQ 304(R6), F11
-	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
-	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	WORD $0x6f0a056b // ushr v11.16b, v11.16b, #6
 	FMOVQ 336(R6), F12
-	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
-	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	WORD $0x6f0a058c // ushr v12.16b, v12.16b, #6
 	FMOVQ 368(R6), F13
-	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
-	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	WORD $0x6f0a05ad // ushr v13.16b, v13.16b, #6
 	FMOVQ 400(R6), F14
-	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x6f0a05ce // ushr v14.16b, v14.16b, #6
 	FMOVQ 432(R6), F15
-	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x6f0a05ef // ushr v15.16b, v15.16b, #6
 	FMOVQ 464(R6), F16
-	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x6f0a0610 // ushr v16.16b, v16.16b, #6
 	FMOVQ 496(R6), F17
-	WORD $0x6f3a0631 // ushr v17.4s, v17.4s, #6
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x6f0a0631 // ushr v17.16b, v17.16b, #6
 	FMOVQ 384(R19), F21
 	FMOVQ 16(R6), F20
 	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
@@ -8018,10 +7867,9 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 816(R6), F18
-	WORD $0x6f300652 // ushr v18.4s, v18.4s, #16
-	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	FMOVQ 816(R6), F19
+	WORD $0x6f300672 // ushr v18.4s, v19.4s, #16
+	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	WORD $0x6f280673 // ushr v19.4s, v19.4s, #24
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
 	FMOVQ 400(R19), F21
@@ -8047,22 +7895,22 @@ l2:
 	PRFM 448(R8), PLDL1KEEP
 	PRFM 512(R8), PLDL1KEEP
 	FMOVQ 352(R19), F21
-	FMOVQ 512(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 544(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 576(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 608(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
-	FMOVQ 640(R6), F31
-	WORD $0x4e3f1ea4 // and v4.16b, v21.16b, v31.16b
-	FMOVQ 672(R6), F31
-	WORD $0x4e3f1ea5 // and v5.16b, v21.16b, v31.16b
-	FMOVQ 704(R6), F31
-	WORD $0x4e3f1ea6 // and v6.16b, v21.16b, v31.16b
-	FMOVQ 736(R6), F31
-	WORD $0x4e3f1ea7 // and v7.16b, v21.16b, v31.16b
+	FMOVQ 512(R6), F0
+	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	FMOVQ 544(R6), F1
+	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	FMOVQ 576(R6), F2
+	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	FMOVQ 608(R6), F3
+	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	FMOVQ 640(R6), F4
+	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	FMOVQ 672(R6), F5
+	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	FMOVQ 704(R6), F6
+	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	FMOVQ 736(R6), F7
+	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
 	FMOVQ 384(R19), F21
 	FMOVQ 0(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
@@ -8097,15 +7945,14 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 768(R6), F8
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	FMOVQ 768(R6), F9
+	WORD $0x6f3c0528 // ushr v8.4s, v9.4s, #4
+	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	WORD $0x6f340529 // ushr v9.4s, v9.4s, #12
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
 	FMOVQ 400(R19), F21
-	FMOVQ 832(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 832(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d08 // orr v8.16b, v8.16b, v20.16b
 	FMOVQ 832(R6), F20
 	WORD $0x6f380694 // ushr v20.4s, v20.4s, #8
@@ -8122,22 +7969,22 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 352(R19), F21
-	FMOVQ 528(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 560(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 592(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 624(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
-	FMOVQ 656(R6), F31
-	WORD $0x4e3f1eae // and v14.16b, v21.16b, v31.16b
-	FMOVQ 688(R6), F31
-	WORD $0x4e3f1eaf // and v15.16b, v21.16b, v31.16b
-	FMOVQ 720(R6), F31
-	WORD $0x4e3f1eb0 // and v16.16b, v21.16b, v31.16b
-	FMOVQ 752(R6), F31
-	WORD $0x4e3f1eb1 // and v17.16b, v21.16b, v31.16b
+	FMOVQ 528(R6), F10
+	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	FMOVQ 560(R6), F11
+	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	FMOVQ 592(R6), F12
+	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	FMOVQ 624(R6), F13
+	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	FMOVQ 656(R6), F14
+	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	FMOVQ 688(R6), F15
+	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	FMOVQ 720(R6), F16
+	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	FMOVQ 752(R6), F17
+	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
 	FMOVQ 384(R19), F21
 	FMOVQ 16(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
@@ -8172,15 +8019,14 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 784(R6), F18
-	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
-	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	FMOVQ 784(R6), F19
+	WORD $0x6f3c0672 // ushr v18.4s, v19.4s, #4
+	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	WORD $0x6f340673 // ushr v19.4s, v19.4s, #12
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
 	FMOVQ 400(R19), F21
-	FMOVQ 848(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 848(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e52 // orr v18.16b, v18.16b, v20.16b
 	FMOVQ 848(R6), F20
 	WORD $0x6f380694 // ushr v20.4s, v20.4s, #8
@@ -8258,10 +8104,9 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 768(R6), F8
-	WORD $0x6f2c0508 // ushr v8.4s, v8.4s, #20
-	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	FMOVQ 768(R6), F9
+	WORD $0x6f2c0528 // ushr v8.4s, v9.4s, #20
+	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
 	FMOVQ 400(R19), F21
@@ -8342,10 +8187,9 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 784(R6), F18
-	WORD $0x6f2c0652 // ushr v18.4s, v18.4s, #20
-	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	FMOVQ 784(R6), F19
+	WORD $0x6f2c0672 // ushr v18.4s, v19.4s, #20
+	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	WORD $0x6f240673 // ushr v19.4s, v19.4s, #28
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
 	FMOVQ 400(R19), F21
@@ -8429,10 +8273,9 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 800(R6), F8
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	FMOVQ 800(R6), F9
+	WORD $0x6f3c0528 // ushr v8.4s, v9.4s, #4
+	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	WORD $0x6f340529 // ushr v9.4s, v9.4s, #12
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
 	FMOVQ 400(R19), F21
@@ -8513,10 +8356,9 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 816(R6), F18
-	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
-	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	FMOVQ 816(R6), F19
+	WORD $0x6f3c0672 // ushr v18.4s, v19.4s, #4
+	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	WORD $0x6f340673 // ushr v19.4s, v19.4s, #12
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
 	FMOVQ 400(R19), F21
@@ -8542,29 +8384,21 @@ l2:
 	PRFM 832(R8), PLDL1KEEP
 	FMOVQ 352(R19), F21
 	FMOVQ 512(R6), F0
-	WORD $0x6f3a0400 // ushr v0.4s, v0.4s, #6
-	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD $0x6f0a0400 // ushr v0.16b, v0.16b, #6
 	FMOVQ 544(R6), F1
-	WORD $0x6f3a0421 // ushr v1.4s, v1.4s, #6
-	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	WORD $0x6f0a0421 // ushr v1.16b, v1.16b, #6
 	FMOVQ 576(R6), F2
-	WORD $0x6f3a0442 // ushr v2.4s, v2.4s, #6
-	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD $0x6f0a0442 // ushr v2.16b, v2.16b, #6
 	FMOVQ 608(R6), F3
-	WORD $0x6f3a0463 // ushr v3.4s, v3.4s, #6
-	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD $0x6f0a0463 // ushr v3.16b, v3.16b, #6
 	FMOVQ 640(R6), F4
-	WORD $0x6f3a0484 // ushr v4.4s, v4.4s, #6
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x6f0a0484 // ushr v4.16b, v4.16b, #6
 	FMOVQ 672(R6), F5
-	WORD $0x6f3a04a5 // ushr v5.4s, v5.4s, #6
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x6f0a04a5 // ushr v5.16b, v5.16b, #6
 	FMOVQ 704(R6), F6
-	WORD $0x6f3a04c6 // ushr v6.4s, v6.4s, #6
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x6f0a04c6 // ushr v6.16b, v6.16b, #6
 	FMOVQ 736(R6), F7
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x6f0a04e7 // ushr v7.16b, v7.16b, #6
 	FMOVQ 384(R19), F21
 	FMOVQ 0(R6), F20
 	WORD $0x6f3b0694 // ushr v20.4s, v20.4s, #5
@@ -8599,10 +8433,9 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 800(R6), F8
-	WORD $0x6f2c0508 // ushr v8.4s, v8.4s, #20
-	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	FMOVQ 800(R6), F9
+	WORD $0x6f2c0528 // ushr v8.4s, v9.4s, #20
+	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
 	FMOVQ 400(R19), F21
@@ -8626,29 +8459,21 @@ l2:
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 352(R19), F21
 	FMOVQ 528(R6), F10
-	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
-	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	WORD $0x6f0a054a // ushr v10.16b, v10.16b, #6
 	FMOVQ 560(R6), F11
-	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
-	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	WORD $0x6f0a056b // ushr v11.16b, v11.16b, #6
 	FMOVQ 592(R6), F12
-	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
-	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	WORD $0x6f0a058c // ushr v12.16b, v12.16b, #6
 	FMOVQ 624(R6), F13
-	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
-	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	WORD $0x6f0a05ad // ushr v13.16b, v13.16b, #6
 	FMOVQ 656(R6), F14
-	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x6f0a05ce // ushr v14.16b, v14.16b, #6
 	FMOVQ 688(R6), F15
-	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x6f0a05ef // ushr v15.16b, v15.16b, #6
 	FMOVQ 720(R6), F16
-	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x6f0a0610 // ushr v16.16b, v16.16b, #6
 	FMOVQ 752(R6), F17
-	WORD $0x6f3a0631 // ushr v17.4s, v17.4s, #6
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x6f0a0631 // ushr v17.16b, v17.16b, #6
 	FMOVQ 384(R19), F21
 	FMOVQ 16(R6), F20
 	WORD $0x6f3b0694 // ushr v20.4s, v20.4s, #5
@@ -8683,10 +8508,9 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 816(R6), F18
-	WORD $0x6f2c0652 // ushr v18.4s, v18.4s, #20
-	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	FMOVQ 816(R6), F19
+	WORD $0x6f2c0672 // ushr v18.4s, v19.4s, #20
+	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	WORD $0x6f240673 // ushr v19.4s, v19.4s, #28
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
 	FMOVQ 400(R19), F21
@@ -8750,32 +8574,32 @@ l2:
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
-	FMOVQ 128(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 160(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 192(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 224(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
-	FMOVQ 256(R6), F31
-	WORD $0x4e3f1ea4 // and v4.16b, v21.16b, v31.16b
-	FMOVQ 288(R6), F31
-	WORD $0x4e3f1ea5 // and v5.16b, v21.16b, v31.16b
-	FMOVQ 320(R6), F31
-	WORD $0x4e3f1ea6 // and v6.16b, v21.16b, v31.16b
-	FMOVQ 352(R6), F31
-	WORD $0x4e3f1ea7 // and v7.16b, v21.16b, v31.16b
+	FMOVQ 128(R6), F0
+	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	FMOVQ 160(R6), F1
+	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	FMOVQ 192(R6), F2
+	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	FMOVQ 224(R6), F3
+	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	FMOVQ 256(R6), F4
+	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	FMOVQ 288(R6), F5
+	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	FMOVQ 320(R6), F6
+	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	FMOVQ 352(R6), F7
+	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
 	FMOVQ 432(R19), F21
-	FMOVQ 32(R6), F31
-	WORD $0x4e3f1ea8 // and v8.16b, v21.16b, v31.16b
+	FMOVQ 32(R6), F8
+	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	FMOVD 0(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
 	FMOVQ 432(R19), F21
-	FMOVQ 64(R6), F31
-	WORD $0x4e3f1ea9 // and v9.16b, v21.16b, v31.16b
+	FMOVQ 64(R6), F9
+	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
 	FMOVD 16(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	FMOVQ 192(R19), F31
@@ -8783,32 +8607,32 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
-	FMOVQ 144(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 176(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 208(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 240(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
-	FMOVQ 272(R6), F31
-	WORD $0x4e3f1eae // and v14.16b, v21.16b, v31.16b
-	FMOVQ 304(R6), F31
-	WORD $0x4e3f1eaf // and v15.16b, v21.16b, v31.16b
-	FMOVQ 336(R6), F31
-	WORD $0x4e3f1eb0 // and v16.16b, v21.16b, v31.16b
-	FMOVQ 368(R6), F31
-	WORD $0x4e3f1eb1 // and v17.16b, v21.16b, v31.16b
+	FMOVQ 144(R6), F10
+	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	FMOVQ 176(R6), F11
+	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	FMOVQ 208(R6), F12
+	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	FMOVQ 240(R6), F13
+	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	FMOVQ 272(R6), F14
+	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	FMOVQ 304(R6), F15
+	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	FMOVQ 336(R6), F16
+	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	FMOVQ 368(R6), F17
+	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
 	FMOVQ 432(R19), F21
-	FMOVQ 48(R6), F31
-	WORD $0x4e3f1eb2 // and v18.16b, v21.16b, v31.16b
+	FMOVQ 48(R6), F18
+	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	FMOVD 8(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
 	FMOVQ 432(R19), F21
-	FMOVQ 80(R6), F31
-	WORD $0x4e3f1eb3 // and v19.16b, v21.16b, v31.16b
+	FMOVQ 80(R6), F19
+	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
 	FMOVD 24(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	FMOVQ 192(R19), F31
@@ -8820,29 +8644,21 @@ l2:
 	PRFM 256(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 128(R6), F0
-	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
-	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 160(R6), F1
-	WORD $0x6f3c0421 // ushr v1.4s, v1.4s, #4
-	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
 	FMOVQ 192(R6), F2
-	WORD $0x6f3c0442 // ushr v2.4s, v2.4s, #4
-	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD $0x6f0c0442 // ushr v2.16b, v2.16b, #4
 	FMOVQ 224(R6), F3
-	WORD $0x6f3c0463 // ushr v3.4s, v3.4s, #4
-	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD $0x6f0c0463 // ushr v3.16b, v3.16b, #4
 	FMOVQ 256(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
 	FMOVQ 288(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	FMOVQ 320(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 352(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 432(R19), F21
 	FMOVQ 32(R6), F8
 	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
@@ -8863,29 +8679,21 @@ l2:
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
 	FMOVQ 144(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 176(R6), F11
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
 	FMOVQ 208(R6), F12
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	FMOVQ 240(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 272(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	FMOVQ 304(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	FMOVQ 336(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 368(R6), F17
-	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	FMOVQ 432(R19), F21
 	FMOVQ 48(R6), F18
 	WORD $0x6f380652 // ushr v18.4s, v18.4s, #8
@@ -8908,22 +8716,22 @@ l2:
 	PRFM 320(R8), PLDL1KEEP
 	PRFM 384(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
-	FMOVQ 384(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 416(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 448(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 480(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
-	FMOVQ 512(R6), F31
-	WORD $0x4e3f1ea4 // and v4.16b, v21.16b, v31.16b
-	FMOVQ 544(R6), F31
-	WORD $0x4e3f1ea5 // and v5.16b, v21.16b, v31.16b
-	FMOVQ 576(R6), F31
-	WORD $0x4e3f1ea6 // and v6.16b, v21.16b, v31.16b
-	FMOVQ 608(R6), F31
-	WORD $0x4e3f1ea7 // and v7.16b, v21.16b, v31.16b
+	FMOVQ 384(R6), F0
+	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	FMOVQ 416(R6), F1
+	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	FMOVQ 448(R6), F2
+	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	FMOVQ 480(R6), F3
+	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	FMOVQ 512(R6), F4
+	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	FMOVQ 544(R6), F5
+	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	FMOVQ 576(R6), F6
+	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	FMOVQ 608(R6), F7
+	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
 	FMOVQ 432(R19), F21
 	FMOVQ 32(R6), F8
 	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
@@ -8943,22 +8751,22 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
-	FMOVQ 400(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 432(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 464(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 496(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
-	FMOVQ 528(R6), F31
-	WORD $0x4e3f1eae // and v14.16b, v21.16b, v31.16b
-	FMOVQ 560(R6), F31
-	WORD $0x4e3f1eaf // and v15.16b, v21.16b, v31.16b
-	FMOVQ 592(R6), F31
-	WORD $0x4e3f1eb0 // and v16.16b, v21.16b, v31.16b
-	FMOVQ 624(R6), F31
-	WORD $0x4e3f1eb1 // and v17.16b, v21.16b, v31.16b
+	FMOVQ 400(R6), F10
+	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	FMOVQ 432(R6), F11
+	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	FMOVQ 464(R6), F12
+	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	FMOVQ 496(R6), F13
+	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	FMOVQ 528(R6), F14
+	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	FMOVQ 560(R6), F15
+	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	FMOVQ 592(R6), F16
+	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	FMOVQ 624(R6), F17
+	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
 	FMOVQ 432(R19), F21
 	FMOVQ 48(R6), F18
 	WORD $0x6f300652 // ushr v18.4s, v18.4s, #16
@@ -8982,29 +8790,21 @@ l2:
 	PRFM 512(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 384(R6), F0
-	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
-	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 416(R6), F1
-	WORD $0x6f3c0421 // ushr v1.4s, v1.4s, #4
-	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
 	FMOVQ 448(R6), F2
-	WORD $0x6f3c0442 // ushr v2.4s, v2.4s, #4
-	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD $0x6f0c0442 // ushr v2.16b, v2.16b, #4
 	FMOVQ 480(R6), F3
-	WORD $0x6f3c0463 // ushr v3.4s, v3.4s, #4
-	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD $0x6f0c0463 // ushr v3.16b, v3.16b, #4
 	FMOVQ 512(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
 	FMOVQ 544(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	FMOVQ 576(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 608(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 432(R19), F21
 	FMOVQ 32(R6), F8
 	WORD $0x6f280508 // ushr v8.4s, v8.4s, #24
@@ -9025,29 +8825,21 @@ l2:
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
 	FMOVQ 400(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 432(R6), F11
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
 	FMOVQ 464(R6), F12
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	FMOVQ 496(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 528(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	FMOVQ 560(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	FMOVQ 592(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 624(R6), F17
-	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	FMOVQ 432(R19), F21
 	FMOVQ 48(R6), F18
 	WORD $0x6f280652 // ushr v18.4s, v18.4s, #24
@@ -9071,25 +8863,25 @@ l2:
 	PRFM 640(R8), PLDL1KEEP
 	PRFM 704(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
-	FMOVQ 640(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 672(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 704(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 736(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
-	FMOVQ 768(R6), F31
-	WORD $0x4e3f1ea4 // and v4.16b, v21.16b, v31.16b
-	FMOVQ 800(R6), F31
-	WORD $0x4e3f1ea5 // and v5.16b, v21.16b, v31.16b
-	FMOVQ 832(R6), F31
-	WORD $0x4e3f1ea6 // and v6.16b, v21.16b, v31.16b
-	FMOVQ 864(R6), F31
-	WORD $0x4e3f1ea7 // and v7.16b, v21.16b, v31.16b
+	FMOVQ 640(R6), F0
+	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	FMOVQ 672(R6), F1
+	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	FMOVQ 704(R6), F2
+	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	FMOVQ 736(R6), F3
+	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	FMOVQ 768(R6), F4
+	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	FMOVQ 800(R6), F5
+	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	FMOVQ 832(R6), F6
+	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	FMOVQ 864(R6), F7
+	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 96(R6), F31
-	WORD $0x4e3f1ea8 // and v8.16b, v21.16b, v31.16b
+	FMOVQ 96(R6), F8
+	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	FMOVQ 400(R19), F21
 	FMOVQ 32(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
@@ -9115,25 +8907,25 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
-	FMOVQ 656(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 688(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 720(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 752(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
-	FMOVQ 784(R6), F31
-	WORD $0x4e3f1eae // and v14.16b, v21.16b, v31.16b
-	FMOVQ 816(R6), F31
-	WORD $0x4e3f1eaf // and v15.16b, v21.16b, v31.16b
-	FMOVQ 848(R6), F31
-	WORD $0x4e3f1eb0 // and v16.16b, v21.16b, v31.16b
-	FMOVQ 880(R6), F31
-	WORD $0x4e3f1eb1 // and v17.16b, v21.16b, v31.16b
+	FMOVQ 656(R6), F10
+	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	FMOVQ 688(R6), F11
+	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	FMOVQ 720(R6), F12
+	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	FMOVQ 752(R6), F13
+	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	FMOVQ 784(R6), F14
+	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	FMOVQ 816(R6), F15
+	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	FMOVQ 848(R6), F16
+	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	FMOVQ 880(R6), F17
+	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 112(R6), F31
-	WORD $0x4e3f1eb2 // and v18.16b, v21.16b, v31.16b
+	FMOVQ 112(R6), F18
+	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	FMOVQ 400(R19), F21
 	FMOVQ 48(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
@@ -9163,29 +8955,21 @@ l2:
 	PRFM 832(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 640(R6), F0
-	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
-	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 672(R6), F1
-	WORD $0x6f3c0421 // ushr v1.4s, v1.4s, #4
-	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
 	FMOVQ 704(R6), F2
-	WORD $0x6f3c0442 // ushr v2.4s, v2.4s, #4
-	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD $0x6f0c0442 // ushr v2.16b, v2.16b, #4
 	FMOVQ 736(R6), F3
-	WORD $0x6f3c0463 // ushr v3.4s, v3.4s, #4
-	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD $0x6f0c0463 // ushr v3.16b, v3.16b, #4
 	FMOVQ 768(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
 	FMOVQ 800(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	FMOVQ 832(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 864(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 368(R19), F21
 	FMOVQ 96(R6), F8
 	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
@@ -9216,29 +9000,21 @@ l2:
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
 	FMOVQ 656(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 688(R6), F11
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
 	FMOVQ 720(R6), F12
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	FMOVQ 752(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 784(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	FMOVQ 816(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	FMOVQ 848(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 880(R6), F17
-	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	FMOVQ 368(R19), F21
 	FMOVQ 112(R6), F18
 	WORD $0x6f380652 // ushr v18.4s, v18.4s, #8
@@ -9271,22 +9047,22 @@ l2:
 	PRFM 896(R8), PLDL1KEEP
 	PRFM 960(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
-	FMOVQ 896(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 928(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 960(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 992(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
-	FMOVQ 1024(R6), F31
-	WORD $0x4e3f1ea4 // and v4.16b, v21.16b, v31.16b
-	FMOVQ 1056(R6), F31
-	WORD $0x4e3f1ea5 // and v5.16b, v21.16b, v31.16b
-	FMOVQ 1088(R6), F31
-	WORD $0x4e3f1ea6 // and v6.16b, v21.16b, v31.16b
-	FMOVQ 1120(R6), F31
-	WORD $0x4e3f1ea7 // and v7.16b, v21.16b, v31.16b
+	FMOVQ 896(R6), F0
+	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	FMOVQ 928(R6), F1
+	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	FMOVQ 960(R6), F2
+	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	FMOVQ 992(R6), F3
+	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	FMOVQ 1024(R6), F4
+	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	FMOVQ 1056(R6), F5
+	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	FMOVQ 1088(R6), F6
+	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	FMOVQ 1120(R6), F7
+	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
 	FMOVQ 368(R19), F21
 	FMOVQ 96(R6), F8
 	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
@@ -9316,22 +9092,22 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
-	FMOVQ 912(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 944(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 976(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 1008(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
-	FMOVQ 1040(R6), F31
-	WORD $0x4e3f1eae // and v14.16b, v21.16b, v31.16b
-	FMOVQ 1072(R6), F31
-	WORD $0x4e3f1eaf // and v15.16b, v21.16b, v31.16b
-	FMOVQ 1104(R6), F31
-	WORD $0x4e3f1eb0 // and v16.16b, v21.16b, v31.16b
-	FMOVQ 1136(R6), F31
-	WORD $0x4e3f1eb1 // and v17.16b, v21.16b, v31.16b
+	FMOVQ 912(R6), F10
+	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	FMOVQ 944(R6), F11
+	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	FMOVQ 976(R6), F12
+	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	FMOVQ 1008(R6), F13
+	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	FMOVQ 1040(R6), F14
+	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	FMOVQ 1072(R6), F15
+	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	FMOVQ 1104(R6), F16
+	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	FMOVQ 1136(R6), F17
+	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
 	FMOVQ 368(R19), F21
 	FMOVQ 112(R6), F18
 	WORD $0x6f300652 // ushr v18.4s, v18.4s, #16
@@ -9365,29 +9141,21 @@ l2:
 	PRFM 1088(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 896(R6), F0
-	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
-	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 928(R6), F1
-	WORD $0x6f3c0421 // ushr v1.4s, v1.4s, #4
-	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
 	FMOVQ 960(R6), F2
-	WORD $0x6f3c0442 // ushr v2.4s, v2.4s, #4
-	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD $0x6f0c0442 // ushr v2.16b, v2.16b, #4
 	FMOVQ 992(R6), F3
-	WORD $0x6f3c0463 // ushr v3.4s, v3.4s, #4
-	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD $0x6f0c0463 // ushr v3.16b, v3.16b, #4
 	FMOVQ 1024(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
 	FMOVQ 1056(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	FMOVQ 1088(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 1120(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 368(R19), F21
 	FMOVQ 96(R6), F8
 	WORD $0x6f280508 // ushr v8.4s, v8.4s, #24
@@ -9418,29 +9186,21 @@ l2:
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
 	FMOVQ 912(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 944(R6), F11
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
 	FMOVQ 976(R6), F12
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	FMOVQ 1008(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 1040(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	FMOVQ 1072(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	FMOVQ 1104(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 1136(R6), F17
-	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	FMOVQ 368(R19), F21
 	FMOVQ 112(R6), F18
 	WORD $0x6f280652 // ushr v18.4s, v18.4s, #24
@@ -9511,22 +9271,22 @@ l2:
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
-	FMOVQ 384(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 416(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 448(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 480(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
-	FMOVQ 512(R6), F31
-	WORD $0x4e3f1ea4 // and v4.16b, v21.16b, v31.16b
-	FMOVQ 544(R6), F31
-	WORD $0x4e3f1ea5 // and v5.16b, v21.16b, v31.16b
-	FMOVQ 576(R6), F31
-	WORD $0x4e3f1ea6 // and v6.16b, v21.16b, v31.16b
-	FMOVQ 608(R6), F31
-	WORD $0x4e3f1ea7 // and v7.16b, v21.16b, v31.16b
+	FMOVQ 384(R6), F0
+	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	FMOVQ 416(R6), F1
+	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	FMOVQ 448(R6), F2
+	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	FMOVQ 480(R6), F3
+	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	FMOVQ 512(R6), F4
+	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	FMOVQ 544(R6), F5
+	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	FMOVQ 576(R6), F6
+	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	FMOVQ 608(R6), F7
+	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
 	FMOVQ 336(R19), F21
 	FMOVQ 128(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
@@ -9561,15 +9321,15 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
 	FMOVQ 432(R19), F21
-	FMOVQ 32(R6), F31
-	WORD $0x4e3f1ea8 // and v8.16b, v21.16b, v31.16b
+	FMOVQ 32(R6), F8
+	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	FMOVD 0(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
 	FMOVQ 432(R19), F21
-	FMOVQ 64(R6), F31
-	WORD $0x4e3f1ea9 // and v9.16b, v21.16b, v31.16b
+	FMOVQ 64(R6), F9
+	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
 	FMOVD 16(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	FMOVQ 192(R19), F31
@@ -9577,22 +9337,22 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
-	FMOVQ 400(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 432(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 464(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 496(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
-	FMOVQ 528(R6), F31
-	WORD $0x4e3f1eae // and v14.16b, v21.16b, v31.16b
-	FMOVQ 560(R6), F31
-	WORD $0x4e3f1eaf // and v15.16b, v21.16b, v31.16b
-	FMOVQ 592(R6), F31
-	WORD $0x4e3f1eb0 // and v16.16b, v21.16b, v31.16b
-	FMOVQ 624(R6), F31
-	WORD $0x4e3f1eb1 // and v17.16b, v21.16b, v31.16b
+	FMOVQ 400(R6), F10
+	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	FMOVQ 432(R6), F11
+	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	FMOVQ 464(R6), F12
+	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	FMOVQ 496(R6), F13
+	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	FMOVQ 528(R6), F14
+	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	FMOVQ 560(R6), F15
+	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	FMOVQ 592(R6), F16
+	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	FMOVQ 624(R6), F17
+	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
 	FMOVQ 336(R19), F21
 	FMOVQ 144(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
@@ -9627,15 +9387,15 @@ l2:
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
 	FMOVQ 432(R19), F21
-	FMOVQ 48(R6), F31
-	WORD $0x4e3f1eb2 // and v18.16b, v21.16b, v31.16b
+	FMOVQ 48(R6), F18
+	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	FMOVD 8(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
 	FMOVQ 432(R19), F21
-	FMOVQ 80(R6), F31
-	WORD $0x4e3f1eb3 // and v19.16b, v21.16b, v31.16b
+	FMOVQ 80(R6), F19
+	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
 	FMOVD 24(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	FMOVQ 192(R19), F31
@@ -9648,29 +9408,21 @@ l2:
 	PRFM 320(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 384(R6), F0
-	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
-	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 416(R6), F1
-	WORD $0x6f3c0421 // ushr v1.4s, v1.4s, #4
-	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
 	FMOVQ 448(R6), F2
-	WORD $0x6f3c0442 // ushr v2.4s, v2.4s, #4
-	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD $0x6f0c0442 // ushr v2.16b, v2.16b, #4
 	FMOVQ 480(R6), F3
-	WORD $0x6f3c0463 // ushr v3.4s, v3.4s, #4
-	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD $0x6f0c0463 // ushr v3.16b, v3.16b, #4
 	FMOVQ 512(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
 	FMOVQ 544(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	FMOVQ 576(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 608(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 336(R19), F21
 	FMOVQ 128(R6), F20
 	WORD $0x4f235694 // shl v20.4s, v20.4s, #3
@@ -9724,29 +9476,21 @@ l2:
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
 	FMOVQ 400(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 432(R6), F11
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
 	FMOVQ 464(R6), F12
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	FMOVQ 496(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 528(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	FMOVQ 560(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	FMOVQ 592(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 624(R6), F17
-	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	FMOVQ 336(R19), F21
 	FMOVQ 144(R6), F20
 	WORD $0x4f235694 // shl v20.4s, v20.4s, #3
@@ -9803,22 +9547,22 @@ l2:
 	PRFM 448(R8), PLDL1KEEP
 	PRFM 512(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
-	FMOVQ 640(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 672(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 704(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 736(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
-	FMOVQ 768(R6), F31
-	WORD $0x4e3f1ea4 // and v4.16b, v21.16b, v31.16b
-	FMOVQ 800(R6), F31
-	WORD $0x4e3f1ea5 // and v5.16b, v21.16b, v31.16b
-	FMOVQ 832(R6), F31
-	WORD $0x4e3f1ea6 // and v6.16b, v21.16b, v31.16b
-	FMOVQ 864(R6), F31
-	WORD $0x4e3f1ea7 // and v7.16b, v21.16b, v31.16b
+	FMOVQ 640(R6), F0
+	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	FMOVQ 672(R6), F1
+	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	FMOVQ 704(R6), F2
+	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	FMOVQ 736(R6), F3
+	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	FMOVQ 768(R6), F4
+	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	FMOVQ 800(R6), F5
+	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	FMOVQ 832(R6), F6
+	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	FMOVQ 864(R6), F7
+	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
 	FMOVQ 336(R19), F21
 	FMOVQ 128(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
@@ -9871,22 +9615,22 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
-	FMOVQ 656(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 688(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 720(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 752(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
-	FMOVQ 784(R6), F31
-	WORD $0x4e3f1eae // and v14.16b, v21.16b, v31.16b
-	FMOVQ 816(R6), F31
-	WORD $0x4e3f1eaf // and v15.16b, v21.16b, v31.16b
-	FMOVQ 848(R6), F31
-	WORD $0x4e3f1eb0 // and v16.16b, v21.16b, v31.16b
-	FMOVQ 880(R6), F31
-	WORD $0x4e3f1eb1 // and v17.16b, v21.16b, v31.16b
+	FMOVQ 656(R6), F10
+	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	FMOVQ 688(R6), F11
+	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	FMOVQ 720(R6), F12
+	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	FMOVQ 752(R6), F13
+	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	FMOVQ 784(R6), F14
+	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	FMOVQ 816(R6), F15
+	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	FMOVQ 848(R6), F16
+	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	FMOVQ 880(R6), F17
+	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
 	FMOVQ 336(R19), F21
 	FMOVQ 144(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
@@ -9943,29 +9687,21 @@ l2:
 	PRFM 640(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 640(R6), F0
-	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
-	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 672(R6), F1
-	WORD $0x6f3c0421 // ushr v1.4s, v1.4s, #4
-	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
 	FMOVQ 704(R6), F2
-	WORD $0x6f3c0442 // ushr v2.4s, v2.4s, #4
-	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD $0x6f0c0442 // ushr v2.16b, v2.16b, #4
 	FMOVQ 736(R6), F3
-	WORD $0x6f3c0463 // ushr v3.4s, v3.4s, #4
-	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD $0x6f0c0463 // ushr v3.16b, v3.16b, #4
 	FMOVQ 768(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
 	FMOVQ 800(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	FMOVQ 832(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 864(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 336(R19), F21
 	FMOVQ 128(R6), F20
 	WORD $0x4f215694 // shl v20.4s, v20.4s, #1
@@ -10019,29 +9755,21 @@ l2:
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
 	FMOVQ 656(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 688(R6), F11
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
 	FMOVQ 720(R6), F12
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	FMOVQ 752(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 784(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	FMOVQ 816(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	FMOVQ 848(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 880(R6), F17
-	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	FMOVQ 336(R19), F21
 	FMOVQ 144(R6), F20
 	WORD $0x4f215694 // shl v20.4s, v20.4s, #1
@@ -10098,50 +9826,50 @@ l2:
 	PRFM 768(R8), PLDL1KEEP
 	PRFM 832(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
-	FMOVQ 896(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 928(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 960(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 992(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
-	FMOVQ 1024(R6), F31
-	WORD $0x4e3f1ea4 // and v4.16b, v21.16b, v31.16b
-	FMOVQ 1056(R6), F31
-	WORD $0x4e3f1ea5 // and v5.16b, v21.16b, v31.16b
-	FMOVQ 1088(R6), F31
-	WORD $0x4e3f1ea6 // and v6.16b, v21.16b, v31.16b
-	FMOVQ 1120(R6), F31
-	WORD $0x4e3f1ea7 // and v7.16b, v21.16b, v31.16b
+	FMOVQ 896(R6), F0
+	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	FMOVQ 928(R6), F1
+	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	FMOVQ 960(R6), F2
+	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	FMOVQ 992(R6), F3
+	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	FMOVQ 1024(R6), F4
+	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	FMOVQ 1056(R6), F5
+	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	FMOVQ 1088(R6), F6
+	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	FMOVQ 1120(R6), F7
+	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
 	FMOVQ 336(R19), F21
-	FMOVQ 128(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 128(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c00 // orr v0.16b, v0.16b, v20.16b
-	FMOVQ 160(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 160(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c21 // orr v1.16b, v1.16b, v20.16b
-	FMOVQ 192(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 192(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c42 // orr v2.16b, v2.16b, v20.16b
-	FMOVQ 224(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 224(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c63 // orr v3.16b, v3.16b, v20.16b
-	FMOVQ 256(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 256(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c84 // orr v4.16b, v4.16b, v20.16b
-	FMOVQ 288(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 288(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ca5 // orr v5.16b, v5.16b, v20.16b
-	FMOVQ 320(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 320(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41cc6 // orr v6.16b, v6.16b, v20.16b
-	FMOVQ 352(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 352(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 96(R6), F31
-	WORD $0x4e3f1ea8 // and v8.16b, v21.16b, v31.16b
+	FMOVQ 96(R6), F8
+	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	FMOVQ 400(R19), F21
 	FMOVQ 32(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
@@ -10167,50 +9895,50 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
-	FMOVQ 912(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 944(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 976(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 1008(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
-	FMOVQ 1040(R6), F31
-	WORD $0x4e3f1eae // and v14.16b, v21.16b, v31.16b
-	FMOVQ 1072(R6), F31
-	WORD $0x4e3f1eaf // and v15.16b, v21.16b, v31.16b
-	FMOVQ 1104(R6), F31
-	WORD $0x4e3f1eb0 // and v16.16b, v21.16b, v31.16b
-	FMOVQ 1136(R6), F31
-	WORD $0x4e3f1eb1 // and v17.16b, v21.16b, v31.16b
+	FMOVQ 912(R6), F10
+	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	FMOVQ 944(R6), F11
+	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	FMOVQ 976(R6), F12
+	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	FMOVQ 1008(R6), F13
+	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	FMOVQ 1040(R6), F14
+	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	FMOVQ 1072(R6), F15
+	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	FMOVQ 1104(R6), F16
+	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	FMOVQ 1136(R6), F17
+	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
 	FMOVQ 336(R19), F21
-	FMOVQ 144(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 144(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d4a // orr v10.16b, v10.16b, v20.16b
-	FMOVQ 176(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 176(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d6b // orr v11.16b, v11.16b, v20.16b
-	FMOVQ 208(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 208(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d8c // orr v12.16b, v12.16b, v20.16b
-	FMOVQ 240(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 240(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41dad // orr v13.16b, v13.16b, v20.16b
-	FMOVQ 272(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 272(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41dce // orr v14.16b, v14.16b, v20.16b
-	FMOVQ 304(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 304(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41def // orr v15.16b, v15.16b, v20.16b
-	FMOVQ 336(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 336(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
-	FMOVQ 368(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 368(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
 	FMOVQ 368(R19), F21
-	FMOVQ 112(R6), F31
-	WORD $0x4e3f1eb2 // and v18.16b, v21.16b, v31.16b
+	FMOVQ 112(R6), F18
+	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	FMOVQ 400(R19), F21
 	FMOVQ 48(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
@@ -10241,29 +9969,21 @@ l2:
 	PRFM 1024(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 896(R6), F0
-	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
-	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 928(R6), F1
-	WORD $0x6f3c0421 // ushr v1.4s, v1.4s, #4
-	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
 	FMOVQ 960(R6), F2
-	WORD $0x6f3c0442 // ushr v2.4s, v2.4s, #4
-	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD $0x6f0c0442 // ushr v2.16b, v2.16b, #4
 	FMOVQ 992(R6), F3
-	WORD $0x6f3c0463 // ushr v3.4s, v3.4s, #4
-	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD $0x6f0c0463 // ushr v3.16b, v3.16b, #4
 	FMOVQ 1024(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
 	FMOVQ 1056(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	FMOVQ 1088(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 1120(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 336(R19), F21
 	FMOVQ 128(R6), F20
 	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
@@ -10327,29 +10047,21 @@ l2:
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
 	FMOVQ 912(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 944(R6), F11
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
 	FMOVQ 976(R6), F12
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	FMOVQ 1008(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 1040(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	FMOVQ 1072(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	FMOVQ 1104(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 1136(R6), F17
-	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	FMOVQ 336(R19), F21
 	FMOVQ 144(R6), F20
 	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
@@ -10416,22 +10128,22 @@ l2:
 	PRFM 1152(R8), PLDL1KEEP
 	PRFM 1216(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
-	FMOVQ 1152(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 1184(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 1216(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 1248(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
-	FMOVQ 1280(R6), F31
-	WORD $0x4e3f1ea4 // and v4.16b, v21.16b, v31.16b
-	FMOVQ 1312(R6), F31
-	WORD $0x4e3f1ea5 // and v5.16b, v21.16b, v31.16b
-	FMOVQ 1344(R6), F31
-	WORD $0x4e3f1ea6 // and v6.16b, v21.16b, v31.16b
-	FMOVQ 1376(R6), F31
-	WORD $0x4e3f1ea7 // and v7.16b, v21.16b, v31.16b
+	FMOVQ 1152(R6), F0
+	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	FMOVQ 1184(R6), F1
+	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	FMOVQ 1216(R6), F2
+	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	FMOVQ 1248(R6), F3
+	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	FMOVQ 1280(R6), F4
+	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	FMOVQ 1312(R6), F5
+	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	FMOVQ 1344(R6), F6
+	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	FMOVQ 1376(R6), F7
+	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
 	FMOVQ 336(R19), F21
 	FMOVQ 128(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
@@ -10494,22 +10206,22 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
-	FMOVQ 1168(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 1200(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 1232(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 1264(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
-	FMOVQ 1296(R6), F31
-	WORD $0x4e3f1eae // and v14.16b, v21.16b, v31.16b
-	FMOVQ 1328(R6), F31
-	WORD $0x4e3f1eaf // and v15.16b, v21.16b, v31.16b
-	FMOVQ 1360(R6), F31
-	WORD $0x4e3f1eb0 // and v16.16b, v21.16b, v31.16b
-	FMOVQ 1392(R6), F31
-	WORD $0x4e3f1eb1 // and v17.16b, v21.16b, v31.16b
+	FMOVQ 1168(R6), F10
+	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	FMOVQ 1200(R6), F11
+	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	FMOVQ 1232(R6), F12
+	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	FMOVQ 1264(R6), F13
+	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	FMOVQ 1296(R6), F14
+	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	FMOVQ 1328(R6), F15
+	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	FMOVQ 1360(R6), F16
+	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	FMOVQ 1392(R6), F17
+	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
 	FMOVQ 336(R19), F21
 	FMOVQ 144(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
@@ -10576,29 +10288,21 @@ l2:
 	PRFM 1344(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 1152(R6), F0
-	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
-	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 1184(R6), F1
-	WORD $0x6f3c0421 // ushr v1.4s, v1.4s, #4
-	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
 	FMOVQ 1216(R6), F2
-	WORD $0x6f3c0442 // ushr v2.4s, v2.4s, #4
-	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD $0x6f0c0442 // ushr v2.16b, v2.16b, #4
 	FMOVQ 1248(R6), F3
-	WORD $0x6f3c0463 // ushr v3.4s, v3.4s, #4
-	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD $0x6f0c0463 // ushr v3.16b, v3.16b, #4
 	FMOVQ 1280(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
 	FMOVQ 1312(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	FMOVQ 1344(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 1376(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 336(R19), F21
 	FMOVQ 128(R6), F20
 	WORD $0x6f3d0694 // ushr v20.4s, v20.4s, #3
@@ -10662,29 +10366,21 @@ l2:
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
 	FMOVQ 1168(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 1200(R6), F11
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
 	FMOVQ 1232(R6), F12
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	FMOVQ 1264(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 1296(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	FMOVQ 1328(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	FMOVQ 1360(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 1392(R6), F17
-	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	FMOVQ 336(R19), F21
 	FMOVQ 144(R6), F20
 	WORD $0x6f3d0694 // ushr v20.4s, v20.4s, #3
@@ -10789,22 +10485,22 @@ l2:
 	PRFM 128(R8), PLDL1KEEP
 	PRFM 192(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
-	FMOVQ 0(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 32(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 64(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 96(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
-	FMOVQ 128(R6), F31
-	WORD $0x4e3f1ea4 // and v4.16b, v21.16b, v31.16b
-	FMOVQ 160(R6), F31
-	WORD $0x4e3f1ea5 // and v5.16b, v21.16b, v31.16b
-	FMOVQ 192(R6), F31
-	WORD $0x4e3f1ea6 // and v6.16b, v21.16b, v31.16b
-	FMOVQ 224(R6), F31
-	WORD $0x4e3f1ea7 // and v7.16b, v21.16b, v31.16b
+	FMOVQ 0(R6), F0
+	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	FMOVQ 32(R6), F1
+	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	FMOVQ 64(R6), F2
+	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	FMOVQ 96(R6), F3
+	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	FMOVQ 128(R6), F4
+	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	FMOVQ 160(R6), F5
+	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	FMOVQ 192(R6), F6
+	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	FMOVQ 224(R6), F7
+	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
 	FMOVQ 448(R19), F21
 	FMOVQ 1024(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
@@ -10838,10 +10534,9 @@ l2:
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 1536(R6), F8
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	FMOVQ 1536(R6), F9
+	WORD $0x4f385528 // shl v8.4s, v9.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
 	FMOVD 1664(R6), F20
@@ -10851,22 +10546,22 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
-	FMOVQ 16(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 48(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 80(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 112(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
-	FMOVQ 144(R6), F31
-	WORD $0x4e3f1eae // and v14.16b, v21.16b, v31.16b
-	FMOVQ 176(R6), F31
-	WORD $0x4e3f1eaf // and v15.16b, v21.16b, v31.16b
-	FMOVQ 208(R6), F31
-	WORD $0x4e3f1eb0 // and v16.16b, v21.16b, v31.16b
-	FMOVQ 240(R6), F31
-	WORD $0x4e3f1eb1 // and v17.16b, v21.16b, v31.16b
+	FMOVQ 16(R6), F10
+	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	FMOVQ 48(R6), F11
+	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	FMOVQ 80(R6), F12
+	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	FMOVQ 112(R6), F13
+	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	FMOVQ 144(R6), F14
+	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	FMOVQ 176(R6), F15
+	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	FMOVQ 208(R6), F16
+	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	FMOVQ 240(R6), F17
+	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
 	FMOVQ 448(R19), F21
 	FMOVQ 1040(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
@@ -10900,10 +10595,9 @@ l2:
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 1552(R6), F18
-	WORD $0x4f385652 // shl v18.4s, v18.4s, #24
-	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	FMOVQ 1552(R6), F19
+	WORD $0x4f385672 // shl v18.4s, v19.4s, #24
+	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
 	WORD $0x4f280673 // sshr v19.4s, v19.4s, #24
 	FMOVD 1672(R6), F20
@@ -10917,22 +10611,22 @@ l2:
 	PRFM 320(R8), PLDL1KEEP
 	PRFM 384(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
-	FMOVQ 256(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 288(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 320(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 352(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
-	FMOVQ 384(R6), F31
-	WORD $0x4e3f1ea4 // and v4.16b, v21.16b, v31.16b
-	FMOVQ 416(R6), F31
-	WORD $0x4e3f1ea5 // and v5.16b, v21.16b, v31.16b
-	FMOVQ 448(R6), F31
-	WORD $0x4e3f1ea6 // and v6.16b, v21.16b, v31.16b
-	FMOVQ 480(R6), F31
-	WORD $0x4e3f1ea7 // and v7.16b, v21.16b, v31.16b
+	FMOVQ 256(R6), F0
+	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	FMOVQ 288(R6), F1
+	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	FMOVQ 320(R6), F2
+	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	FMOVQ 352(R6), F3
+	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	FMOVQ 384(R6), F4
+	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	FMOVQ 416(R6), F5
+	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	FMOVQ 448(R6), F6
+	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	FMOVQ 480(R6), F7
+	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
 	FMOVQ 448(R19), F21
 	FMOVQ 1024(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
@@ -10966,10 +10660,9 @@ l2:
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 1536(R6), F8
-	WORD $0x4f285508 // shl v8.4s, v8.4s, #8
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	FMOVQ 1536(R6), F9
+	WORD $0x4f285528 // shl v8.4s, v9.4s, #8
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4f205529 // shl v9.4s, v9.4s, #0
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
 	FMOVD 1664(R6), F20
@@ -10979,22 +10672,22 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
-	FMOVQ 272(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 304(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 336(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 368(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
-	FMOVQ 400(R6), F31
-	WORD $0x4e3f1eae // and v14.16b, v21.16b, v31.16b
-	FMOVQ 432(R6), F31
-	WORD $0x4e3f1eaf // and v15.16b, v21.16b, v31.16b
-	FMOVQ 464(R6), F31
-	WORD $0x4e3f1eb0 // and v16.16b, v21.16b, v31.16b
-	FMOVQ 496(R6), F31
-	WORD $0x4e3f1eb1 // and v17.16b, v21.16b, v31.16b
+	FMOVQ 272(R6), F10
+	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	FMOVQ 304(R6), F11
+	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	FMOVQ 336(R6), F12
+	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	FMOVQ 368(R6), F13
+	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	FMOVQ 400(R6), F14
+	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	FMOVQ 432(R6), F15
+	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	FMOVQ 464(R6), F16
+	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	FMOVQ 496(R6), F17
+	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
 	FMOVQ 448(R19), F21
 	FMOVQ 1040(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
@@ -11028,10 +10721,9 @@ l2:
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 1552(R6), F18
-	WORD $0x4f285652 // shl v18.4s, v18.4s, #8
-	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	FMOVQ 1552(R6), F19
+	WORD $0x4f285672 // shl v18.4s, v19.4s, #8
+	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	WORD $0x4f205673 // shl v19.4s, v19.4s, #0
 	WORD $0x4f280673 // sshr v19.4s, v19.4s, #24
 	FMOVD 1672(R6), F20
@@ -11046,58 +10738,49 @@ l2:
 	PRFM 576(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 0(R6), F0
-	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
-	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 32(R6), F1
-	WORD $0x6f3c0421 // ushr v1.4s, v1.4s, #4
-	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
 	FMOVQ 64(R6), F2
-	WORD $0x6f3c0442 // ushr v2.4s, v2.4s, #4
-	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD $0x6f0c0442 // ushr v2.16b, v2.16b, #4
 	FMOVQ 96(R6), F3
-	WORD $0x6f3c0463 // ushr v3.4s, v3.4s, #4
-	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD $0x6f0c0463 // ushr v3.16b, v3.16b, #4
 	FMOVQ 128(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
 	FMOVQ 160(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	FMOVQ 192(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 224(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 448(R19), F21
-	FMOVQ 1024(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1024(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c00 // orr v0.16b, v0.16b, v20.16b
-	FMOVQ 1056(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1056(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c21 // orr v1.16b, v1.16b, v20.16b
-	FMOVQ 1088(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1088(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c42 // orr v2.16b, v2.16b, v20.16b
-	FMOVQ 1120(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1120(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c63 // orr v3.16b, v3.16b, v20.16b
-	FMOVQ 1152(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1152(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c84 // orr v4.16b, v4.16b, v20.16b
-	FMOVQ 1184(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1184(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ca5 // orr v5.16b, v5.16b, v20.16b
-	FMOVQ 1216(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1216(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41cc6 // orr v6.16b, v6.16b, v20.16b
-	FMOVQ 1248(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1248(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 1568(R6), F8
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	FMOVQ 1568(R6), F9
+	WORD $0x4f385528 // shl v8.4s, v9.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
 	FMOVD 1664(R6), F20
@@ -11108,58 +10791,49 @@ l2:
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
 	FMOVQ 16(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 48(R6), F11
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
 	FMOVQ 80(R6), F12
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	FMOVQ 112(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 144(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	FMOVQ 176(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	FMOVQ 208(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 240(R6), F17
-	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	FMOVQ 448(R19), F21
-	FMOVQ 1040(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1040(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d4a // orr v10.16b, v10.16b, v20.16b
-	FMOVQ 1072(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1072(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d6b // orr v11.16b, v11.16b, v20.16b
-	FMOVQ 1104(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1104(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d8c // orr v12.16b, v12.16b, v20.16b
-	FMOVQ 1136(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1136(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41dad // orr v13.16b, v13.16b, v20.16b
-	FMOVQ 1168(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1168(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41dce // orr v14.16b, v14.16b, v20.16b
-	FMOVQ 1200(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1200(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41def // orr v15.16b, v15.16b, v20.16b
-	FMOVQ 1232(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1232(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
-	FMOVQ 1264(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1264(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 1584(R6), F18
-	WORD $0x4f385652 // shl v18.4s, v18.4s, #24
-	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	FMOVQ 1584(R6), F19
+	WORD $0x4f385672 // shl v18.4s, v19.4s, #24
+	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
 	WORD $0x4f280673 // sshr v19.4s, v19.4s, #24
 	FMOVD 1672(R6), F20
@@ -11175,29 +10849,21 @@ l2:
 	PRFM 832(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 256(R6), F0
-	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
-	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 288(R6), F1
-	WORD $0x6f3c0421 // ushr v1.4s, v1.4s, #4
-	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
 	FMOVQ 320(R6), F2
-	WORD $0x6f3c0442 // ushr v2.4s, v2.4s, #4
-	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD $0x6f0c0442 // ushr v2.16b, v2.16b, #4
 	FMOVQ 352(R6), F3
-	WORD $0x6f3c0463 // ushr v3.4s, v3.4s, #4
-	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD $0x6f0c0463 // ushr v3.16b, v3.16b, #4
 	FMOVQ 384(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
 	FMOVQ 416(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	FMOVQ 448(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 480(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 448(R19), F21
 	FMOVQ 1024(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
@@ -11231,10 +10897,9 @@ l2:
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 1568(R6), F8
-	WORD $0x4f285508 // shl v8.4s, v8.4s, #8
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	FMOVQ 1568(R6), F9
+	WORD $0x4f285528 // shl v8.4s, v9.4s, #8
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4f205529 // shl v9.4s, v9.4s, #0
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
 	FMOVD 1664(R6), F20
@@ -11245,29 +10910,21 @@ l2:
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
 	FMOVQ 272(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 304(R6), F11
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
 	FMOVQ 336(R6), F12
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	FMOVQ 368(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 400(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	FMOVQ 432(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	FMOVQ 464(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 496(R6), F17
-	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	FMOVQ 448(R19), F21
 	FMOVQ 1040(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
@@ -11301,10 +10958,9 @@ l2:
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 1584(R6), F18
-	WORD $0x4f285652 // shl v18.4s, v18.4s, #8
-	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	FMOVQ 1584(R6), F19
+	WORD $0x4f285672 // shl v18.4s, v19.4s, #8
+	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	WORD $0x4f205673 // shl v19.4s, v19.4s, #0
 	WORD $0x4f280673 // sshr v19.4s, v19.4s, #24
 	FMOVD 1672(R6), F20
@@ -11318,22 +10974,22 @@ l2:
 	PRFM 960(R8), PLDL1KEEP
 	PRFM 1024(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
-	FMOVQ 512(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 544(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 576(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 608(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
-	FMOVQ 640(R6), F31
-	WORD $0x4e3f1ea4 // and v4.16b, v21.16b, v31.16b
-	FMOVQ 672(R6), F31
-	WORD $0x4e3f1ea5 // and v5.16b, v21.16b, v31.16b
-	FMOVQ 704(R6), F31
-	WORD $0x4e3f1ea6 // and v6.16b, v21.16b, v31.16b
-	FMOVQ 736(R6), F31
-	WORD $0x4e3f1ea7 // and v7.16b, v21.16b, v31.16b
+	FMOVQ 512(R6), F0
+	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	FMOVQ 544(R6), F1
+	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	FMOVQ 576(R6), F2
+	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	FMOVQ 608(R6), F3
+	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	FMOVQ 640(R6), F4
+	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	FMOVQ 672(R6), F5
+	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	FMOVQ 704(R6), F6
+	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	FMOVQ 736(R6), F7
+	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
 	FMOVQ 448(R19), F21
 	FMOVQ 1280(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
@@ -11367,10 +11023,9 @@ l2:
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 1600(R6), F8
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	FMOVQ 1600(R6), F9
+	WORD $0x4f385528 // shl v8.4s, v9.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
 	FMOVD 1664(R6), F20
@@ -11380,22 +11035,22 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
-	FMOVQ 528(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 560(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 592(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 624(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
-	FMOVQ 656(R6), F31
-	WORD $0x4e3f1eae // and v14.16b, v21.16b, v31.16b
-	FMOVQ 688(R6), F31
-	WORD $0x4e3f1eaf // and v15.16b, v21.16b, v31.16b
-	FMOVQ 720(R6), F31
-	WORD $0x4e3f1eb0 // and v16.16b, v21.16b, v31.16b
-	FMOVQ 752(R6), F31
-	WORD $0x4e3f1eb1 // and v17.16b, v21.16b, v31.16b
+	FMOVQ 528(R6), F10
+	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	FMOVQ 560(R6), F11
+	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	FMOVQ 592(R6), F12
+	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	FMOVQ 624(R6), F13
+	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	FMOVQ 656(R6), F14
+	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	FMOVQ 688(R6), F15
+	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	FMOVQ 720(R6), F16
+	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	FMOVQ 752(R6), F17
+	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
 	FMOVQ 448(R19), F21
 	FMOVQ 1296(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
@@ -11429,10 +11084,9 @@ l2:
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 1616(R6), F18
-	WORD $0x4f385652 // shl v18.4s, v18.4s, #24
-	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	FMOVQ 1616(R6), F19
+	WORD $0x4f385672 // shl v18.4s, v19.4s, #24
+	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
 	WORD $0x4f280673 // sshr v19.4s, v19.4s, #24
 	FMOVD 1672(R6), F20
@@ -11446,22 +11100,22 @@ l2:
 	PRFM 1152(R8), PLDL1KEEP
 	PRFM 1216(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
-	FMOVQ 768(R6), F31
-	WORD $0x4e3f1ea0 // and v0.16b, v21.16b, v31.16b
-	FMOVQ 800(R6), F31
-	WORD $0x4e3f1ea1 // and v1.16b, v21.16b, v31.16b
-	FMOVQ 832(R6), F31
-	WORD $0x4e3f1ea2 // and v2.16b, v21.16b, v31.16b
-	FMOVQ 864(R6), F31
-	WORD $0x4e3f1ea3 // and v3.16b, v21.16b, v31.16b
-	FMOVQ 896(R6), F31
-	WORD $0x4e3f1ea4 // and v4.16b, v21.16b, v31.16b
-	FMOVQ 928(R6), F31
-	WORD $0x4e3f1ea5 // and v5.16b, v21.16b, v31.16b
-	FMOVQ 960(R6), F31
-	WORD $0x4e3f1ea6 // and v6.16b, v21.16b, v31.16b
-	FMOVQ 992(R6), F31
-	WORD $0x4e3f1ea7 // and v7.16b, v21.16b, v31.16b
+	FMOVQ 768(R6), F0
+	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	FMOVQ 800(R6), F1
+	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	FMOVQ 832(R6), F2
+	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	FMOVQ 864(R6), F3
+	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	FMOVQ 896(R6), F4
+	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	FMOVQ 928(R6), F5
+	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	FMOVQ 960(R6), F6
+	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	FMOVQ 992(R6), F7
+	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
 	FMOVQ 448(R19), F21
 	FMOVQ 1280(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
@@ -11495,10 +11149,9 @@ l2:
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 1600(R6), F8
-	WORD $0x4f285508 // shl v8.4s, v8.4s, #8
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	FMOVQ 1600(R6), F9
+	WORD $0x4f285528 // shl v8.4s, v9.4s, #8
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4f205529 // shl v9.4s, v9.4s, #0
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
 	FMOVD 1664(R6), F20
@@ -11508,22 +11161,22 @@ l2:
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
-	FMOVQ 784(R6), F31
-	WORD $0x4e3f1eaa // and v10.16b, v21.16b, v31.16b
-	FMOVQ 816(R6), F31
-	WORD $0x4e3f1eab // and v11.16b, v21.16b, v31.16b
-	FMOVQ 848(R6), F31
-	WORD $0x4e3f1eac // and v12.16b, v21.16b, v31.16b
-	FMOVQ 880(R6), F31
-	WORD $0x4e3f1ead // and v13.16b, v21.16b, v31.16b
-	FMOVQ 912(R6), F31
-	WORD $0x4e3f1eae // and v14.16b, v21.16b, v31.16b
-	FMOVQ 944(R6), F31
-	WORD $0x4e3f1eaf // and v15.16b, v21.16b, v31.16b
-	FMOVQ 976(R6), F31
-	WORD $0x4e3f1eb0 // and v16.16b, v21.16b, v31.16b
-	FMOVQ 1008(R6), F31
-	WORD $0x4e3f1eb1 // and v17.16b, v21.16b, v31.16b
+	FMOVQ 784(R6), F10
+	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	FMOVQ 816(R6), F11
+	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	FMOVQ 848(R6), F12
+	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	FMOVQ 880(R6), F13
+	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	FMOVQ 912(R6), F14
+	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	FMOVQ 944(R6), F15
+	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	FMOVQ 976(R6), F16
+	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	FMOVQ 1008(R6), F17
+	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
 	FMOVQ 448(R19), F21
 	FMOVQ 1296(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
@@ -11557,10 +11210,9 @@ l2:
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 1616(R6), F18
-	WORD $0x4f285652 // shl v18.4s, v18.4s, #8
-	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	FMOVQ 1616(R6), F19
+	WORD $0x4f285672 // shl v18.4s, v19.4s, #8
+	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	WORD $0x4f205673 // shl v19.4s, v19.4s, #0
 	WORD $0x4f280673 // sshr v19.4s, v19.4s, #24
 	FMOVD 1672(R6), F20
@@ -11575,58 +11227,49 @@ l2:
 	PRFM 1408(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 512(R6), F0
-	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
-	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 544(R6), F1
-	WORD $0x6f3c0421 // ushr v1.4s, v1.4s, #4
-	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
 	FMOVQ 576(R6), F2
-	WORD $0x6f3c0442 // ushr v2.4s, v2.4s, #4
-	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD $0x6f0c0442 // ushr v2.16b, v2.16b, #4
 	FMOVQ 608(R6), F3
-	WORD $0x6f3c0463 // ushr v3.4s, v3.4s, #4
-	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD $0x6f0c0463 // ushr v3.16b, v3.16b, #4
 	FMOVQ 640(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
 	FMOVQ 672(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	FMOVQ 704(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 736(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 448(R19), F21
-	FMOVQ 1280(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1280(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c00 // orr v0.16b, v0.16b, v20.16b
-	FMOVQ 1312(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1312(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c21 // orr v1.16b, v1.16b, v20.16b
-	FMOVQ 1344(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1344(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c42 // orr v2.16b, v2.16b, v20.16b
-	FMOVQ 1376(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1376(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c63 // orr v3.16b, v3.16b, v20.16b
-	FMOVQ 1408(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1408(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c84 // orr v4.16b, v4.16b, v20.16b
-	FMOVQ 1440(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1440(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ca5 // orr v5.16b, v5.16b, v20.16b
-	FMOVQ 1472(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1472(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41cc6 // orr v6.16b, v6.16b, v20.16b
-	FMOVQ 1504(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1504(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 1632(R6), F8
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	FMOVQ 1632(R6), F9
+	WORD $0x4f385528 // shl v8.4s, v9.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
 	FMOVD 1664(R6), F20
@@ -11637,58 +11280,49 @@ l2:
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
 	FMOVQ 528(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 560(R6), F11
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
 	FMOVQ 592(R6), F12
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	FMOVQ 624(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 656(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	FMOVQ 688(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	FMOVQ 720(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 752(R6), F17
-	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	FMOVQ 448(R19), F21
-	FMOVQ 1296(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1296(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d4a // orr v10.16b, v10.16b, v20.16b
-	FMOVQ 1328(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1328(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d6b // orr v11.16b, v11.16b, v20.16b
-	FMOVQ 1360(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1360(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d8c // orr v12.16b, v12.16b, v20.16b
-	FMOVQ 1392(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1392(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41dad // orr v13.16b, v13.16b, v20.16b
-	FMOVQ 1424(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1424(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41dce // orr v14.16b, v14.16b, v20.16b
-	FMOVQ 1456(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1456(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41def // orr v15.16b, v15.16b, v20.16b
-	FMOVQ 1488(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1488(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
-	FMOVQ 1520(R6), F31
-	WORD $0x4e3f1eb4 // and v20.16b, v21.16b, v31.16b
+	FMOVQ 1520(R6), F20
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 1648(R6), F18
-	WORD $0x4f385652 // shl v18.4s, v18.4s, #24
-	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	FMOVQ 1648(R6), F19
+	WORD $0x4f385672 // shl v18.4s, v19.4s, #24
+	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
 	WORD $0x4f280673 // sshr v19.4s, v19.4s, #24
 	FMOVD 1672(R6), F20
@@ -11704,29 +11338,21 @@ l2:
 	PRFM 1664(R8), PLDL1KEEP
 	FMOVQ 320(R19), F21
 	FMOVQ 768(R6), F0
-	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
-	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 800(R6), F1
-	WORD $0x6f3c0421 // ushr v1.4s, v1.4s, #4
-	WORD $0x4e351c21 // and v1.16b, v1.16b, v21.16b
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
 	FMOVQ 832(R6), F2
-	WORD $0x6f3c0442 // ushr v2.4s, v2.4s, #4
-	WORD $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD $0x6f0c0442 // ushr v2.16b, v2.16b, #4
 	FMOVQ 864(R6), F3
-	WORD $0x6f3c0463 // ushr v3.4s, v3.4s, #4
-	WORD $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD $0x6f0c0463 // ushr v3.16b, v3.16b, #4
 	FMOVQ 896(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
 	FMOVQ 928(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e351ca5 // and v5.16b, v5.16b, v21.16b
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	FMOVQ 960(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 992(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 448(R19), F21
 	FMOVQ 1280(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
@@ -11760,10 +11386,9 @@ l2:
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 1632(R6), F8
-	WORD $0x4f285508 // shl v8.4s, v8.4s, #8
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	FMOVQ 1632(R6), F9
+	WORD $0x4f285528 // shl v8.4s, v9.4s, #8
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4f205529 // shl v9.4s, v9.4s, #0
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
 	FMOVD 1664(R6), F20
@@ -11774,29 +11399,21 @@ l2:
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	FMOVQ 320(R19), F21
 	FMOVQ 784(R6), F10
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 816(R6), F11
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e351d6b // and v11.16b, v11.16b, v21.16b
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
 	FMOVQ 848(R6), F12
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e351d8c // and v12.16b, v12.16b, v21.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	FMOVQ 880(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e351dad // and v13.16b, v13.16b, v21.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 912(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e351dce // and v14.16b, v14.16b, v21.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	FMOVQ 944(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e351def // and v15.16b, v15.16b, v21.16b
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	FMOVQ 976(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 1008(R6), F17
-	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
-	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	FMOVQ 448(R19), F21
 	FMOVQ 1296(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
@@ -11830,10 +11447,9 @@ l2:
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 1648(R6), F18
-	WORD $0x4f285652 // shl v18.4s, v18.4s, #8
-	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	FMOVQ 1648(R6), F19
+	WORD $0x4f285672 // shl v18.4s, v19.4s, #8
+	WORD $0x4f280652 // sshr v18.4s, v18.4s, #24
 	WORD $0x4f205673 // shl v19.4s, v19.4s, #0
 	WORD $0x4f280673 // sshr v19.4s, v19.4s, #24
 	FMOVD 1672(R6), F20
@@ -11884,26 +11500,18 @@ l2:
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
-	FMOVQ 16(R6), F31
-	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
-	FMOVQ 48(R6), F31
-	WORD $0x4e3f1e61 // and v1.16b, v19.16b, v31.16b
-	FMOVQ 80(R6), F31
-	WORD $0x4e3f1e62 // and v2.16b, v19.16b, v31.16b
-	FMOVQ 112(R6), F31
-	WORD $0x4e3f1e63 // and v3.16b, v19.16b, v31.16b
 	FMOVQ 16(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e331c84 // and v4.16b, v4.16b, v19.16b
+	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 48(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e331ca5 // and v5.16b, v5.16b, v19.16b
+	WORD $0x4e331ca1 // and v1.16b, v5.16b, v19.16b
 	FMOVQ 80(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e331cc6 // and v6.16b, v6.16b, v19.16b
+	WORD $0x4e331cc2 // and v2.16b, v6.16b, v19.16b
 	FMOVQ 112(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e331ce7 // and v7.16b, v7.16b, v19.16b
+	WORD $0x4e331ce3 // and v3.16b, v7.16b, v19.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
@@ -11916,26 +11524,18 @@ l2:
 	FMOVD 0(R6), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 320(R19), F19
-	FMOVQ 32(R6), F31
-	WORD $0x4e3f1e69 // and v9.16b, v19.16b, v31.16b
-	FMOVQ 64(R6), F31
-	WORD $0x4e3f1e6a // and v10.16b, v19.16b, v31.16b
-	FMOVQ 96(R6), F31
-	WORD $0x4e3f1e6b // and v11.16b, v19.16b, v31.16b
-	FMOVQ 128(R6), F31
-	WORD $0x4e3f1e6c // and v12.16b, v19.16b, v31.16b
 	FMOVQ 32(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e331dad // and v13.16b, v13.16b, v19.16b
+	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 64(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e331dce // and v14.16b, v14.16b, v19.16b
+	WORD $0x4e331dca // and v10.16b, v14.16b, v19.16b
 	FMOVQ 96(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e331def // and v15.16b, v15.16b, v19.16b
+	WORD $0x4e331deb // and v11.16b, v15.16b, v19.16b
 	FMOVQ 128(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e331e10 // and v16.16b, v16.16b, v19.16b
+	WORD $0x4e331e0c // and v12.16b, v16.16b, v19.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
@@ -11989,26 +11589,18 @@ l2:
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
-	FMOVQ 64(R6), F31
-	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
-	FMOVQ 96(R6), F31
-	WORD $0x4e3f1e61 // and v1.16b, v19.16b, v31.16b
-	FMOVQ 128(R6), F31
-	WORD $0x4e3f1e62 // and v2.16b, v19.16b, v31.16b
-	FMOVQ 160(R6), F31
-	WORD $0x4e3f1e63 // and v3.16b, v19.16b, v31.16b
 	FMOVQ 64(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e331c84 // and v4.16b, v4.16b, v19.16b
+	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 96(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e331ca5 // and v5.16b, v5.16b, v19.16b
+	WORD $0x4e331ca1 // and v1.16b, v5.16b, v19.16b
 	FMOVQ 128(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e331cc6 // and v6.16b, v6.16b, v19.16b
+	WORD $0x4e331cc2 // and v2.16b, v6.16b, v19.16b
 	FMOVQ 160(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e331ce7 // and v7.16b, v7.16b, v19.16b
+	WORD $0x4e331ce3 // and v3.16b, v7.16b, v19.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
@@ -12019,8 +11611,8 @@ l2:
 	WORD $0x4e060246 // tbl v6.16b, {v18.16b}, v6.16b
 	WORD $0x4e070247 // tbl v7.16b, {v18.16b}, v7.16b
 	FMOVQ 368(R19), F19
-	FMOVQ 32(R6), F31
-	WORD $0x4e3f1e68 // and v8.16b, v19.16b, v31.16b
+	FMOVQ 32(R6), F8
+	WORD $0x4e331d08 // and v8.16b, v8.16b, v19.16b
 	FMOVQ 400(R19), F19
 	FMOVD 16(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
@@ -12034,26 +11626,18 @@ l2:
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
 	FMOVQ 320(R19), F19
-	FMOVQ 80(R6), F31
-	WORD $0x4e3f1e69 // and v9.16b, v19.16b, v31.16b
-	FMOVQ 112(R6), F31
-	WORD $0x4e3f1e6a // and v10.16b, v19.16b, v31.16b
-	FMOVQ 144(R6), F31
-	WORD $0x4e3f1e6b // and v11.16b, v19.16b, v31.16b
-	FMOVQ 176(R6), F31
-	WORD $0x4e3f1e6c // and v12.16b, v19.16b, v31.16b
 	FMOVQ 80(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e331dad // and v13.16b, v13.16b, v19.16b
+	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 112(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e331dce // and v14.16b, v14.16b, v19.16b
+	WORD $0x4e331dca // and v10.16b, v14.16b, v19.16b
 	FMOVQ 144(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e331def // and v15.16b, v15.16b, v19.16b
+	WORD $0x4e331deb // and v11.16b, v15.16b, v19.16b
 	FMOVQ 176(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e331e10 // and v16.16b, v16.16b, v19.16b
+	WORD $0x4e331e0c // and v12.16b, v16.16b, v19.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
@@ -12064,8 +11648,8 @@ l2:
 	WORD $0x4e0f024f // tbl v15.16b, {v18.16b}, v15.16b
 	WORD $0x4e100250 // tbl v16.16b, {v18.16b}, v16.16b
 	FMOVQ 368(R19), F19
-	FMOVQ 48(R6), F31
-	WORD $0x4e3f1e71 // and v17.16b, v19.16b, v31.16b
+	FMOVQ 48(R6), F17
+	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
 	FMOVQ 400(R19), F19
 	FMOVD 24(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
@@ -12082,26 +11666,18 @@ l2:
 	PRFM 192(R8), PLDL1KEEP
 	PRFM 256(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
-	FMOVQ 192(R6), F31
-	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
-	FMOVQ 224(R6), F31
-	WORD $0x4e3f1e61 // and v1.16b, v19.16b, v31.16b
-	FMOVQ 256(R6), F31
-	WORD $0x4e3f1e62 // and v2.16b, v19.16b, v31.16b
-	FMOVQ 288(R6), F31
-	WORD $0x4e3f1e63 // and v3.16b, v19.16b, v31.16b
 	FMOVQ 192(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e331c84 // and v4.16b, v4.16b, v19.16b
+	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 224(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e331ca5 // and v5.16b, v5.16b, v19.16b
+	WORD $0x4e331ca1 // and v1.16b, v5.16b, v19.16b
 	FMOVQ 256(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e331cc6 // and v6.16b, v6.16b, v19.16b
+	WORD $0x4e331cc2 // and v2.16b, v6.16b, v19.16b
 	FMOVQ 288(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e331ce7 // and v7.16b, v7.16b, v19.16b
+	WORD $0x4e331ce3 // and v3.16b, v7.16b, v19.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
@@ -12128,26 +11704,18 @@ l2:
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
 	FMOVQ 320(R19), F19
-	FMOVQ 208(R6), F31
-	WORD $0x4e3f1e69 // and v9.16b, v19.16b, v31.16b
-	FMOVQ 240(R6), F31
-	WORD $0x4e3f1e6a // and v10.16b, v19.16b, v31.16b
-	FMOVQ 272(R6), F31
-	WORD $0x4e3f1e6b // and v11.16b, v19.16b, v31.16b
-	FMOVQ 304(R6), F31
-	WORD $0x4e3f1e6c // and v12.16b, v19.16b, v31.16b
 	FMOVQ 208(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e331dad // and v13.16b, v13.16b, v19.16b
+	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 240(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e331dce // and v14.16b, v14.16b, v19.16b
+	WORD $0x4e331dca // and v10.16b, v14.16b, v19.16b
 	FMOVQ 272(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e331def // and v15.16b, v15.16b, v19.16b
+	WORD $0x4e331deb // and v11.16b, v15.16b, v19.16b
 	FMOVQ 304(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e331e10 // and v16.16b, v16.16b, v19.16b
+	WORD $0x4e331e0c // and v12.16b, v16.16b, v19.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
@@ -12177,26 +11745,18 @@ l2:
 	PRFM 320(R8), PLDL1KEEP
 	PRFM 384(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
-	FMOVQ 320(R6), F31
-	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
-	FMOVQ 352(R6), F31
-	WORD $0x4e3f1e61 // and v1.16b, v19.16b, v31.16b
-	FMOVQ 384(R6), F31
-	WORD $0x4e3f1e62 // and v2.16b, v19.16b, v31.16b
-	FMOVQ 416(R6), F31
-	WORD $0x4e3f1e63 // and v3.16b, v19.16b, v31.16b
 	FMOVQ 320(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e331c84 // and v4.16b, v4.16b, v19.16b
+	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 352(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e331ca5 // and v5.16b, v5.16b, v19.16b
+	WORD $0x4e331ca1 // and v1.16b, v5.16b, v19.16b
 	FMOVQ 384(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e331cc6 // and v6.16b, v6.16b, v19.16b
+	WORD $0x4e331cc2 // and v2.16b, v6.16b, v19.16b
 	FMOVQ 416(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e331ce7 // and v7.16b, v7.16b, v19.16b
+	WORD $0x4e331ce3 // and v3.16b, v7.16b, v19.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
@@ -12222,26 +11782,18 @@ l2:
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
 	FMOVQ 320(R19), F19
-	FMOVQ 336(R6), F31
-	WORD $0x4e3f1e69 // and v9.16b, v19.16b, v31.16b
-	FMOVQ 368(R6), F31
-	WORD $0x4e3f1e6a // and v10.16b, v19.16b, v31.16b
-	FMOVQ 400(R6), F31
-	WORD $0x4e3f1e6b // and v11.16b, v19.16b, v31.16b
-	FMOVQ 432(R6), F31
-	WORD $0x4e3f1e6c // and v12.16b, v19.16b, v31.16b
 	FMOVQ 336(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e331dad // and v13.16b, v13.16b, v19.16b
+	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 368(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e331dce // and v14.16b, v14.16b, v19.16b
+	WORD $0x4e331dca // and v10.16b, v14.16b, v19.16b
 	FMOVQ 400(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e331def // and v15.16b, v15.16b, v19.16b
+	WORD $0x4e331deb // and v11.16b, v15.16b, v19.16b
 	FMOVQ 432(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e331e10 // and v16.16b, v16.16b, v19.16b
+	WORD $0x4e331e0c // and v12.16b, v16.16b, v19.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
@@ -12270,26 +11822,18 @@ l2:
 	PRFM 448(R8), PLDL1KEEP
 	PRFM 512(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
-	FMOVQ 448(R6), F31
-	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
-	FMOVQ 480(R6), F31
-	WORD $0x4e3f1e61 // and v1.16b, v19.16b, v31.16b
-	FMOVQ 512(R6), F31
-	WORD $0x4e3f1e62 // and v2.16b, v19.16b, v31.16b
-	FMOVQ 544(R6), F31
-	WORD $0x4e3f1e63 // and v3.16b, v19.16b, v31.16b
 	FMOVQ 448(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e331c84 // and v4.16b, v4.16b, v19.16b
+	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 480(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e331ca5 // and v5.16b, v5.16b, v19.16b
+	WORD $0x4e331ca1 // and v1.16b, v5.16b, v19.16b
 	FMOVQ 512(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e331cc6 // and v6.16b, v6.16b, v19.16b
+	WORD $0x4e331cc2 // and v2.16b, v6.16b, v19.16b
 	FMOVQ 544(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e331ce7 // and v7.16b, v7.16b, v19.16b
+	WORD $0x4e331ce3 // and v3.16b, v7.16b, v19.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
@@ -12316,26 +11860,18 @@ l2:
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
 	FMOVQ 320(R19), F19
-	FMOVQ 464(R6), F31
-	WORD $0x4e3f1e69 // and v9.16b, v19.16b, v31.16b
-	FMOVQ 496(R6), F31
-	WORD $0x4e3f1e6a // and v10.16b, v19.16b, v31.16b
-	FMOVQ 528(R6), F31
-	WORD $0x4e3f1e6b // and v11.16b, v19.16b, v31.16b
-	FMOVQ 560(R6), F31
-	WORD $0x4e3f1e6c // and v12.16b, v19.16b, v31.16b
 	FMOVQ 464(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e331dad // and v13.16b, v13.16b, v19.16b
+	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 496(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e331dce // and v14.16b, v14.16b, v19.16b
+	WORD $0x4e331dca // and v10.16b, v14.16b, v19.16b
 	FMOVQ 528(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e331def // and v15.16b, v15.16b, v19.16b
+	WORD $0x4e331deb // and v11.16b, v15.16b, v19.16b
 	FMOVQ 560(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e331e10 // and v16.16b, v16.16b, v19.16b
+	WORD $0x4e331e0c // and v12.16b, v16.16b, v19.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
@@ -12365,26 +11901,18 @@ l2:
 	PRFM 576(R8), PLDL1KEEP
 	PRFM 640(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
-	FMOVQ 576(R6), F31
-	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
-	FMOVQ 608(R6), F31
-	WORD $0x4e3f1e61 // and v1.16b, v19.16b, v31.16b
-	FMOVQ 640(R6), F31
-	WORD $0x4e3f1e62 // and v2.16b, v19.16b, v31.16b
-	FMOVQ 672(R6), F31
-	WORD $0x4e3f1e63 // and v3.16b, v19.16b, v31.16b
 	FMOVQ 576(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e331c84 // and v4.16b, v4.16b, v19.16b
+	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 608(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e331ca5 // and v5.16b, v5.16b, v19.16b
+	WORD $0x4e331ca1 // and v1.16b, v5.16b, v19.16b
 	FMOVQ 640(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e331cc6 // and v6.16b, v6.16b, v19.16b
+	WORD $0x4e331cc2 // and v2.16b, v6.16b, v19.16b
 	FMOVQ 672(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e331ce7 // and v7.16b, v7.16b, v19.16b
+	WORD $0x4e331ce3 // and v3.16b, v7.16b, v19.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
@@ -12411,26 +11939,18 @@ l2:
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
 	FMOVQ 320(R19), F19
-	FMOVQ 592(R6), F31
-	WORD $0x4e3f1e69 // and v9.16b, v19.16b, v31.16b
-	FMOVQ 624(R6), F31
-	WORD $0x4e3f1e6a // and v10.16b, v19.16b, v31.16b
-	FMOVQ 656(R6), F31
-	WORD $0x4e3f1e6b // and v11.16b, v19.16b, v31.16b
-	FMOVQ 688(R6), F31
-	WORD $0x4e3f1e6c // and v12.16b, v19.16b, v31.16b
 	FMOVQ 592(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e331dad // and v13.16b, v13.16b, v19.16b
+	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 624(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e331dce // and v14.16b, v14.16b, v19.16b
+	WORD $0x4e331dca // and v10.16b, v14.16b, v19.16b
 	FMOVQ 656(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e331def // and v15.16b, v15.16b, v19.16b
+	WORD $0x4e331deb // and v11.16b, v15.16b, v19.16b
 	FMOVQ 688(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e331e10 // and v16.16b, v16.16b, v19.16b
+	WORD $0x4e331e0c // and v12.16b, v16.16b, v19.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
@@ -12460,26 +11980,18 @@ l2:
 	PRFM 704(R8), PLDL1KEEP
 	PRFM 768(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
-	FMOVQ 704(R6), F31
-	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
-	FMOVQ 736(R6), F31
-	WORD $0x4e3f1e61 // and v1.16b, v19.16b, v31.16b
-	FMOVQ 768(R6), F31
-	WORD $0x4e3f1e62 // and v2.16b, v19.16b, v31.16b
-	FMOVQ 800(R6), F31
-	WORD $0x4e3f1e63 // and v3.16b, v19.16b, v31.16b
 	FMOVQ 704(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e331c84 // and v4.16b, v4.16b, v19.16b
+	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 736(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e331ca5 // and v5.16b, v5.16b, v19.16b
+	WORD $0x4e331ca1 // and v1.16b, v5.16b, v19.16b
 	FMOVQ 768(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e331cc6 // and v6.16b, v6.16b, v19.16b
+	WORD $0x4e331cc2 // and v2.16b, v6.16b, v19.16b
 	FMOVQ 800(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e331ce7 // and v7.16b, v7.16b, v19.16b
+	WORD $0x4e331ce3 // and v3.16b, v7.16b, v19.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
@@ -12506,26 +12018,18 @@ l2:
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
 	FMOVQ 320(R19), F19
-	FMOVQ 720(R6), F31
-	WORD $0x4e3f1e69 // and v9.16b, v19.16b, v31.16b
-	FMOVQ 752(R6), F31
-	WORD $0x4e3f1e6a // and v10.16b, v19.16b, v31.16b
-	FMOVQ 784(R6), F31
-	WORD $0x4e3f1e6b // and v11.16b, v19.16b, v31.16b
-	FMOVQ 816(R6), F31
-	WORD $0x4e3f1e6c // and v12.16b, v19.16b, v31.16b
 	FMOVQ 720(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e331dad // and v13.16b, v13.16b, v19.16b
+	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 752(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e331dce // and v14.16b, v14.16b, v19.16b
+	WORD $0x4e331dca // and v10.16b, v14.16b, v19.16b
 	FMOVQ 784(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e331def // and v15.16b, v15.16b, v19.16b
+	WORD $0x4e331deb // and v11.16b, v15.16b, v19.16b
 	FMOVQ 816(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e331e10 // and v16.16b, v16.16b, v19.16b
+	WORD $0x4e331e0c // and v12.16b, v16.16b, v19.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
@@ -12555,26 +12059,18 @@ l2:
 	PRFM 832(R8), PLDL1KEEP
 	PRFM 896(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
-	FMOVQ 832(R6), F31
-	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
-	FMOVQ 864(R6), F31
-	WORD $0x4e3f1e61 // and v1.16b, v19.16b, v31.16b
-	FMOVQ 896(R6), F31
-	WORD $0x4e3f1e62 // and v2.16b, v19.16b, v31.16b
-	FMOVQ 928(R6), F31
-	WORD $0x4e3f1e63 // and v3.16b, v19.16b, v31.16b
 	FMOVQ 832(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e331c84 // and v4.16b, v4.16b, v19.16b
+	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 864(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e331ca5 // and v5.16b, v5.16b, v19.16b
+	WORD $0x4e331ca1 // and v1.16b, v5.16b, v19.16b
 	FMOVQ 896(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e331cc6 // and v6.16b, v6.16b, v19.16b
+	WORD $0x4e331cc2 // and v2.16b, v6.16b, v19.16b
 	FMOVQ 928(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e331ce7 // and v7.16b, v7.16b, v19.16b
+	WORD $0x4e331ce3 // and v3.16b, v7.16b, v19.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
@@ -12601,26 +12097,18 @@ l2:
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
 	FMOVQ 320(R19), F19
-	FMOVQ 848(R6), F31
-	WORD $0x4e3f1e69 // and v9.16b, v19.16b, v31.16b
-	FMOVQ 880(R6), F31
-	WORD $0x4e3f1e6a // and v10.16b, v19.16b, v31.16b
-	FMOVQ 912(R6), F31
-	WORD $0x4e3f1e6b // and v11.16b, v19.16b, v31.16b
-	FMOVQ 944(R6), F31
-	WORD $0x4e3f1e6c // and v12.16b, v19.16b, v31.16b
 	FMOVQ 848(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e331dad // and v13.16b, v13.16b, v19.16b
+	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 880(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e331dce // and v14.16b, v14.16b, v19.16b
+	WORD $0x4e331dca // and v10.16b, v14.16b, v19.16b
 	FMOVQ 912(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e331def // and v15.16b, v15.16b, v19.16b
+	WORD $0x4e331deb // and v11.16b, v15.16b, v19.16b
 	FMOVQ 944(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e331e10 // and v16.16b, v16.16b, v19.16b
+	WORD $0x4e331e0c // and v12.16b, v16.16b, v19.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
@@ -12650,26 +12138,18 @@ l2:
 	PRFM 960(R8), PLDL1KEEP
 	PRFM 1024(R8), PLDL1KEEP
 	FMOVQ 320(R19), F19
-	FMOVQ 960(R6), F31
-	WORD $0x4e3f1e60 // and v0.16b, v19.16b, v31.16b
-	FMOVQ 992(R6), F31
-	WORD $0x4e3f1e61 // and v1.16b, v19.16b, v31.16b
-	FMOVQ 1024(R6), F31
-	WORD $0x4e3f1e62 // and v2.16b, v19.16b, v31.16b
-	FMOVQ 1056(R6), F31
-	WORD $0x4e3f1e63 // and v3.16b, v19.16b, v31.16b
 	FMOVQ 960(R6), F4
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x4e331c84 // and v4.16b, v4.16b, v19.16b
+	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 992(R6), F5
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e331ca5 // and v5.16b, v5.16b, v19.16b
+	WORD $0x4e331ca1 // and v1.16b, v5.16b, v19.16b
 	FMOVQ 1024(R6), F6
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e331cc6 // and v6.16b, v6.16b, v19.16b
+	WORD $0x4e331cc2 // and v2.16b, v6.16b, v19.16b
 	FMOVQ 1056(R6), F7
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e331ce7 // and v7.16b, v7.16b, v19.16b
+	WORD $0x4e331ce3 // and v3.16b, v7.16b, v19.16b
+	WORD $0x6f0c0484 // ushr v4.16b, v4.16b, #4
+	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
+	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
+	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
@@ -12696,26 +12176,18 @@ l2:
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
 	FMOVQ 320(R19), F19
-	FMOVQ 976(R6), F31
-	WORD $0x4e3f1e69 // and v9.16b, v19.16b, v31.16b
-	FMOVQ 1008(R6), F31
-	WORD $0x4e3f1e6a // and v10.16b, v19.16b, v31.16b
-	FMOVQ 1040(R6), F31
-	WORD $0x4e3f1e6b // and v11.16b, v19.16b, v31.16b
-	FMOVQ 1072(R6), F31
-	WORD $0x4e3f1e6c // and v12.16b, v19.16b, v31.16b
 	FMOVQ 976(R6), F13
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x4e331dad // and v13.16b, v13.16b, v19.16b
+	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 1008(R6), F14
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x4e331dce // and v14.16b, v14.16b, v19.16b
+	WORD $0x4e331dca // and v10.16b, v14.16b, v19.16b
 	FMOVQ 1040(R6), F15
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x4e331def // and v15.16b, v15.16b, v19.16b
+	WORD $0x4e331deb // and v11.16b, v15.16b, v19.16b
 	FMOVQ 1072(R6), F16
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e331e10 // and v16.16b, v16.16b, v19.16b
+	WORD $0x4e331e0c // and v12.16b, v16.16b, v19.16b
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 464(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b

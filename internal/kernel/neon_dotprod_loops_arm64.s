@@ -4,24 +4,6 @@
 #include "textflag.h"
 
 TEXT tokensQ4_0<>(SB), NOSPLIT, $0-0
-	MOVD $constants<>(SB), R21
-	FMOVQ 0(R21), F31
-	WORD $0x6e3f8400 // sub v0.16b, v0.16b, v31.16b
-	WORD $0x6e3f8421 // sub v1.16b, v1.16b, v31.16b
-	WORD $0x6e3f8442 // sub v2.16b, v2.16b, v31.16b
-	WORD $0x6e3f8463 // sub v3.16b, v3.16b, v31.16b
-	WORD $0x6e3f8484 // sub v4.16b, v4.16b, v31.16b
-	WORD $0x6e3f84a5 // sub v5.16b, v5.16b, v31.16b
-	WORD $0x6e3f84c6 // sub v6.16b, v6.16b, v31.16b
-	WORD $0x6e3f84e7 // sub v7.16b, v7.16b, v31.16b
-	WORD $0x6e3f8529 // sub v9.16b, v9.16b, v31.16b
-	WORD $0x6e3f854a // sub v10.16b, v10.16b, v31.16b
-	WORD $0x6e3f856b // sub v11.16b, v11.16b, v31.16b
-	WORD $0x6e3f858c // sub v12.16b, v12.16b, v31.16b
-	WORD $0x6e3f85ad // sub v13.16b, v13.16b, v31.16b
-	WORD $0x6e3f85ce // sub v14.16b, v14.16b, v31.16b
-	WORD $0x6e3f85ef // sub v15.16b, v15.16b, v31.16b
-	WORD $0x6e3f8610 // sub v16.16b, v16.16b, v31.16b
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 	MOVD R1, R2
@@ -32,7 +14,7 @@ l1:
 	FMOVQ 16(R2), F19
 	FMOVQ 32(R2), F20
 	FMOVQ 0(R3), F21
-	WORD $0x6f00e416 // movi v22.2d, #0
+	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
 	WORD $0x4f92e016 // sdot v22.4s, v0.16b, v18.4b[0]
 	WORD $0x4fb2e036 // sdot v22.4s, v1.16b, v18.4b[1]
 	WORD $0x4f92e856 // sdot v22.4s, v2.16b, v18.4b[2]
@@ -46,7 +28,7 @@ l1:
 	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
 	FMOVQ F21, 0(R3)
 	FMOVQ 16(R3), F21
-	WORD $0x6f00e416 // movi v22.2d, #0
+	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
 	WORD $0x4f92e136 // sdot v22.4s, v9.16b, v18.4b[0]
 	WORD $0x4fb2e156 // sdot v22.4s, v10.16b, v18.4b[1]
 	WORD $0x4f92e976 // sdot v22.4s, v11.16b, v18.4b[2]
@@ -112,24 +94,6 @@ l1:
 	RET
 
 TEXT tokensQ5_0<>(SB), NOSPLIT, $0-0
-	MOVD $constants<>(SB), R21
-	FMOVQ 16(R21), F31
-	WORD $0x6e3f8400 // sub v0.16b, v0.16b, v31.16b
-	WORD $0x6e3f8421 // sub v1.16b, v1.16b, v31.16b
-	WORD $0x6e3f8442 // sub v2.16b, v2.16b, v31.16b
-	WORD $0x6e3f8463 // sub v3.16b, v3.16b, v31.16b
-	WORD $0x6e3f8484 // sub v4.16b, v4.16b, v31.16b
-	WORD $0x6e3f84a5 // sub v5.16b, v5.16b, v31.16b
-	WORD $0x6e3f84c6 // sub v6.16b, v6.16b, v31.16b
-	WORD $0x6e3f84e7 // sub v7.16b, v7.16b, v31.16b
-	WORD $0x6e3f8529 // sub v9.16b, v9.16b, v31.16b
-	WORD $0x6e3f854a // sub v10.16b, v10.16b, v31.16b
-	WORD $0x6e3f856b // sub v11.16b, v11.16b, v31.16b
-	WORD $0x6e3f858c // sub v12.16b, v12.16b, v31.16b
-	WORD $0x6e3f85ad // sub v13.16b, v13.16b, v31.16b
-	WORD $0x6e3f85ce // sub v14.16b, v14.16b, v31.16b
-	WORD $0x6e3f85ef // sub v15.16b, v15.16b, v31.16b
-	WORD $0x6e3f8610 // sub v16.16b, v16.16b, v31.16b
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 	MOVD R1, R2
@@ -140,7 +104,7 @@ l1:
 	FMOVQ 16(R2), F19
 	FMOVQ 32(R2), F20
 	FMOVQ 0(R3), F21
-	WORD $0x6f00e416 // movi v22.2d, #0
+	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
 	WORD $0x4f92e016 // sdot v22.4s, v0.16b, v18.4b[0]
 	WORD $0x4fb2e036 // sdot v22.4s, v1.16b, v18.4b[1]
 	WORD $0x4f92e856 // sdot v22.4s, v2.16b, v18.4b[2]
@@ -154,7 +118,7 @@ l1:
 	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
 	FMOVQ F21, 0(R3)
 	FMOVQ 16(R3), F21
-	WORD $0x6f00e416 // movi v22.2d, #0
+	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
 	WORD $0x4f92e136 // sdot v22.4s, v9.16b, v18.4b[0]
 	WORD $0x4fb2e156 // sdot v22.4s, v10.16b, v18.4b[1]
 	WORD $0x4f92e976 // sdot v22.4s, v11.16b, v18.4b[2]
@@ -320,24 +284,6 @@ l1:
 	RET
 
 TEXT tokensQ3_K<>(SB), NOSPLIT, $0-0
-	MOVD $constants<>(SB), R21
-	FMOVQ 32(R21), F31
-	WORD $0x6e3f8400 // sub v0.16b, v0.16b, v31.16b
-	WORD $0x6e3f8421 // sub v1.16b, v1.16b, v31.16b
-	WORD $0x6e3f8442 // sub v2.16b, v2.16b, v31.16b
-	WORD $0x6e3f8463 // sub v3.16b, v3.16b, v31.16b
-	WORD $0x6e3f8484 // sub v4.16b, v4.16b, v31.16b
-	WORD $0x6e3f84a5 // sub v5.16b, v5.16b, v31.16b
-	WORD $0x6e3f84c6 // sub v6.16b, v6.16b, v31.16b
-	WORD $0x6e3f84e7 // sub v7.16b, v7.16b, v31.16b
-	WORD $0x6e3f854a // sub v10.16b, v10.16b, v31.16b
-	WORD $0x6e3f856b // sub v11.16b, v11.16b, v31.16b
-	WORD $0x6e3f858c // sub v12.16b, v12.16b, v31.16b
-	WORD $0x6e3f85ad // sub v13.16b, v13.16b, v31.16b
-	WORD $0x6e3f85ce // sub v14.16b, v14.16b, v31.16b
-	WORD $0x6e3f85ef // sub v15.16b, v15.16b, v31.16b
-	WORD $0x6e3f8610 // sub v16.16b, v16.16b, v31.16b
-	WORD $0x6e3f8631 // sub v17.16b, v17.16b, v31.16b
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 	MOVD R1, R2
@@ -348,7 +294,7 @@ l1:
 	FMOVQ 16(R2), F21
 	FMOVQ 32(R2), F22
 	FMOVQ 0(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
 	WORD $0x4f94e018 // sdot v24.4s, v0.16b, v20.4b[0]
 	WORD $0x4fb4e038 // sdot v24.4s, v1.16b, v20.4b[1]
 	WORD $0x4f94e858 // sdot v24.4s, v2.16b, v20.4b[2]
@@ -356,7 +302,7 @@ l1:
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
 	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
 	WORD $0x4f95e098 // sdot v24.4s, v4.16b, v21.4b[0]
 	WORD $0x4fb5e0b8 // sdot v24.4s, v5.16b, v21.4b[1]
 	WORD $0x4f95e8d8 // sdot v24.4s, v6.16b, v21.4b[2]
@@ -366,7 +312,7 @@ l1:
 	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
 	FMOVQ F23, 0(R3)
 	FMOVQ 16(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
 	WORD $0x4f94e158 // sdot v24.4s, v10.16b, v20.4b[0]
 	WORD $0x4fb4e178 // sdot v24.4s, v11.16b, v20.4b[1]
 	WORD $0x4f94e998 // sdot v24.4s, v12.16b, v20.4b[2]
@@ -374,7 +320,7 @@ l1:
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
 	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
 	WORD $0x4f95e1d8 // sdot v24.4s, v14.16b, v21.4b[0]
 	WORD $0x4fb5e1f8 // sdot v24.4s, v15.16b, v21.4b[1]
 	WORD $0x4f95ea18 // sdot v24.4s, v16.16b, v21.4b[2]
@@ -390,24 +336,6 @@ l1:
 	RET
 
 TEXT tokensQ6_K<>(SB), NOSPLIT, $0-0
-	MOVD $constants<>(SB), R21
-	FMOVQ 48(R21), F31
-	WORD $0x6e3f8400 // sub v0.16b, v0.16b, v31.16b
-	WORD $0x6e3f8421 // sub v1.16b, v1.16b, v31.16b
-	WORD $0x6e3f8442 // sub v2.16b, v2.16b, v31.16b
-	WORD $0x6e3f8463 // sub v3.16b, v3.16b, v31.16b
-	WORD $0x6e3f8484 // sub v4.16b, v4.16b, v31.16b
-	WORD $0x6e3f84a5 // sub v5.16b, v5.16b, v31.16b
-	WORD $0x6e3f84c6 // sub v6.16b, v6.16b, v31.16b
-	WORD $0x6e3f84e7 // sub v7.16b, v7.16b, v31.16b
-	WORD $0x6e3f854a // sub v10.16b, v10.16b, v31.16b
-	WORD $0x6e3f856b // sub v11.16b, v11.16b, v31.16b
-	WORD $0x6e3f858c // sub v12.16b, v12.16b, v31.16b
-	WORD $0x6e3f85ad // sub v13.16b, v13.16b, v31.16b
-	WORD $0x6e3f85ce // sub v14.16b, v14.16b, v31.16b
-	WORD $0x6e3f85ef // sub v15.16b, v15.16b, v31.16b
-	WORD $0x6e3f8610 // sub v16.16b, v16.16b, v31.16b
-	WORD $0x6e3f8631 // sub v17.16b, v17.16b, v31.16b
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 	MOVD R1, R2
@@ -418,7 +346,7 @@ l1:
 	FMOVQ 16(R2), F21
 	FMOVQ 32(R2), F22
 	FMOVQ 0(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
 	WORD $0x4f94e018 // sdot v24.4s, v0.16b, v20.4b[0]
 	WORD $0x4fb4e038 // sdot v24.4s, v1.16b, v20.4b[1]
 	WORD $0x4f94e858 // sdot v24.4s, v2.16b, v20.4b[2]
@@ -426,7 +354,7 @@ l1:
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
 	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
 	WORD $0x4f95e098 // sdot v24.4s, v4.16b, v21.4b[0]
 	WORD $0x4fb5e0b8 // sdot v24.4s, v5.16b, v21.4b[1]
 	WORD $0x4f95e8d8 // sdot v24.4s, v6.16b, v21.4b[2]
@@ -436,7 +364,7 @@ l1:
 	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
 	FMOVQ F23, 0(R3)
 	FMOVQ 16(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
 	WORD $0x4f94e158 // sdot v24.4s, v10.16b, v20.4b[0]
 	WORD $0x4fb4e178 // sdot v24.4s, v11.16b, v20.4b[1]
 	WORD $0x4f94e998 // sdot v24.4s, v12.16b, v20.4b[2]
@@ -444,7 +372,7 @@ l1:
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
 	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
 	WORD $0x4f95e1d8 // sdot v24.4s, v14.16b, v21.4b[0]
 	WORD $0x4fb5e1f8 // sdot v24.4s, v15.16b, v21.4b[1]
 	WORD $0x4f95ea18 // sdot v24.4s, v16.16b, v21.4b[2]
@@ -472,12 +400,3 @@ DATA ·dotProdLoops+(8*14)(SB)/8, $tokensQ6_K<>(SB)
 DATA ·dotProdLoops+(8*20)(SB)/8, $tokensQ8_0<>(SB)
 DATA ·dotProdLoops+(8*23)(SB)/8, $tokensQ8_0<>(SB)
 GLOBL ·dotProdLoops(SB), RODATA|NOPTR, $248
-DATA constants<>+0(SB)/8, $0x0808080808080808
-DATA constants<>+8(SB)/8, $0x0808080808080808
-DATA constants<>+16(SB)/8, $0x1010101010101010
-DATA constants<>+24(SB)/8, $0x1010101010101010
-DATA constants<>+32(SB)/8, $0x0404040404040404
-DATA constants<>+40(SB)/8, $0x0404040404040404
-DATA constants<>+48(SB)/8, $0x2020202020202020
-DATA constants<>+56(SB)/8, $0x2020202020202020
-GLOBL constants<>(SB), RODATA|NOPTR, $64

@@ -5,23 +5,6 @@
 
 TEXT tokensQ4_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
-	FMOVQ 0(R21), F31
-	WORD $0x6e3f8400 // sub v0.16b, v0.16b, v31.16b
-	WORD $0x6e3f8421 // sub v1.16b, v1.16b, v31.16b
-	WORD $0x6e3f8442 // sub v2.16b, v2.16b, v31.16b
-	WORD $0x6e3f8463 // sub v3.16b, v3.16b, v31.16b
-	WORD $0x6e3f8484 // sub v4.16b, v4.16b, v31.16b
-	WORD $0x6e3f84a5 // sub v5.16b, v5.16b, v31.16b
-	WORD $0x6e3f84c6 // sub v6.16b, v6.16b, v31.16b
-	WORD $0x6e3f84e7 // sub v7.16b, v7.16b, v31.16b
-	WORD $0x6e3f8529 // sub v9.16b, v9.16b, v31.16b
-	WORD $0x6e3f854a // sub v10.16b, v10.16b, v31.16b
-	WORD $0x6e3f856b // sub v11.16b, v11.16b, v31.16b
-	WORD $0x6e3f858c // sub v12.16b, v12.16b, v31.16b
-	WORD $0x6e3f85ad // sub v13.16b, v13.16b, v31.16b
-	WORD $0x6e3f85ce // sub v14.16b, v14.16b, v31.16b
-	WORD $0x6e3f85ef // sub v15.16b, v15.16b, v31.16b
-	WORD $0x6e3f8610 // sub v16.16b, v16.16b, v31.16b
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 	MOVD R1, R2
@@ -32,7 +15,7 @@ TEXT tokensQ4_0<>(SB), NOSPLIT, $0-0
 	FMOVQ 16(R2), F19
 	FMOVQ 32(R2), F20
 	FMOVQ 0(R3), F21
-	WORD $0x6f00e416 // movi v22.2d, #0
+	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
 	WORD $0x4f92e016 // sdot v22.4s, v0.16b, v18.4b[0]
 	WORD $0x4fb2e036 // sdot v22.4s, v1.16b, v18.4b[1]
 	WORD $0x4f92e856 // sdot v22.4s, v2.16b, v18.4b[2]
@@ -46,7 +29,7 @@ TEXT tokensQ4_0<>(SB), NOSPLIT, $0-0
 	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
 	FMOVQ F21, 0(R3)
 	FMOVQ 16(R3), F21
-	WORD $0x6f00e416 // movi v22.2d, #0
+	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
 	WORD $0x4f92e136 // sdot v22.4s, v9.16b, v18.4b[0]
 	WORD $0x4fb2e156 // sdot v22.4s, v10.16b, v18.4b[1]
 	WORD $0x4f92e976 // sdot v22.4s, v11.16b, v18.4b[2]
@@ -65,6 +48,23 @@ l1:
 	LSR $1, R4
 	CMP $0, R4
 	BEQ l2
+	FMOVQ 0(R21), F31
+	WORD $0x6e3f8400 // sub v0.16b, v0.16b, v31.16b
+	WORD $0x6e3f8421 // sub v1.16b, v1.16b, v31.16b
+	WORD $0x6e3f8442 // sub v2.16b, v2.16b, v31.16b
+	WORD $0x6e3f8463 // sub v3.16b, v3.16b, v31.16b
+	WORD $0x6e3f8484 // sub v4.16b, v4.16b, v31.16b
+	WORD $0x6e3f84a5 // sub v5.16b, v5.16b, v31.16b
+	WORD $0x6e3f84c6 // sub v6.16b, v6.16b, v31.16b
+	WORD $0x6e3f84e7 // sub v7.16b, v7.16b, v31.16b
+	WORD $0x6e3f8529 // sub v9.16b, v9.16b, v31.16b
+	WORD $0x6e3f854a // sub v10.16b, v10.16b, v31.16b
+	WORD $0x6e3f856b // sub v11.16b, v11.16b, v31.16b
+	WORD $0x6e3f858c // sub v12.16b, v12.16b, v31.16b
+	WORD $0x6e3f85ad // sub v13.16b, v13.16b, v31.16b
+	WORD $0x6e3f85ce // sub v14.16b, v14.16b, v31.16b
+	WORD $0x6e3f85ef // sub v15.16b, v15.16b, v31.16b
+	WORD $0x6e3f8610 // sub v16.16b, v16.16b, v31.16b
 	WORD $0x4e81381f // zip1 v31.4s, v0.4s, v1.4s
 	WORD $0x4e817801 // zip2 v1.4s, v0.4s, v1.4s
 	WORD $0x4ebf1fe0 // orr v0.16b, v31.16b, v31.16b
@@ -289,23 +289,6 @@ l2:
 
 TEXT tokensQ5_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
-	FMOVQ 16(R21), F31
-	WORD $0x6e3f8400 // sub v0.16b, v0.16b, v31.16b
-	WORD $0x6e3f8421 // sub v1.16b, v1.16b, v31.16b
-	WORD $0x6e3f8442 // sub v2.16b, v2.16b, v31.16b
-	WORD $0x6e3f8463 // sub v3.16b, v3.16b, v31.16b
-	WORD $0x6e3f8484 // sub v4.16b, v4.16b, v31.16b
-	WORD $0x6e3f84a5 // sub v5.16b, v5.16b, v31.16b
-	WORD $0x6e3f84c6 // sub v6.16b, v6.16b, v31.16b
-	WORD $0x6e3f84e7 // sub v7.16b, v7.16b, v31.16b
-	WORD $0x6e3f8529 // sub v9.16b, v9.16b, v31.16b
-	WORD $0x6e3f854a // sub v10.16b, v10.16b, v31.16b
-	WORD $0x6e3f856b // sub v11.16b, v11.16b, v31.16b
-	WORD $0x6e3f858c // sub v12.16b, v12.16b, v31.16b
-	WORD $0x6e3f85ad // sub v13.16b, v13.16b, v31.16b
-	WORD $0x6e3f85ce // sub v14.16b, v14.16b, v31.16b
-	WORD $0x6e3f85ef // sub v15.16b, v15.16b, v31.16b
-	WORD $0x6e3f8610 // sub v16.16b, v16.16b, v31.16b
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 	MOVD R1, R2
@@ -316,7 +299,7 @@ TEXT tokensQ5_0<>(SB), NOSPLIT, $0-0
 	FMOVQ 16(R2), F19
 	FMOVQ 32(R2), F20
 	FMOVQ 0(R3), F21
-	WORD $0x6f00e416 // movi v22.2d, #0
+	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
 	WORD $0x4f92e016 // sdot v22.4s, v0.16b, v18.4b[0]
 	WORD $0x4fb2e036 // sdot v22.4s, v1.16b, v18.4b[1]
 	WORD $0x4f92e856 // sdot v22.4s, v2.16b, v18.4b[2]
@@ -330,7 +313,7 @@ TEXT tokensQ5_0<>(SB), NOSPLIT, $0-0
 	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
 	FMOVQ F21, 0(R3)
 	FMOVQ 16(R3), F21
-	WORD $0x6f00e416 // movi v22.2d, #0
+	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
 	WORD $0x4f92e136 // sdot v22.4s, v9.16b, v18.4b[0]
 	WORD $0x4fb2e156 // sdot v22.4s, v10.16b, v18.4b[1]
 	WORD $0x4f92e976 // sdot v22.4s, v11.16b, v18.4b[2]
@@ -349,6 +332,23 @@ l1:
 	LSR $1, R4
 	CMP $0, R4
 	BEQ l2
+	FMOVQ 16(R21), F31
+	WORD $0x6e3f8400 // sub v0.16b, v0.16b, v31.16b
+	WORD $0x6e3f8421 // sub v1.16b, v1.16b, v31.16b
+	WORD $0x6e3f8442 // sub v2.16b, v2.16b, v31.16b
+	WORD $0x6e3f8463 // sub v3.16b, v3.16b, v31.16b
+	WORD $0x6e3f8484 // sub v4.16b, v4.16b, v31.16b
+	WORD $0x6e3f84a5 // sub v5.16b, v5.16b, v31.16b
+	WORD $0x6e3f84c6 // sub v6.16b, v6.16b, v31.16b
+	WORD $0x6e3f84e7 // sub v7.16b, v7.16b, v31.16b
+	WORD $0x6e3f8529 // sub v9.16b, v9.16b, v31.16b
+	WORD $0x6e3f854a // sub v10.16b, v10.16b, v31.16b
+	WORD $0x6e3f856b // sub v11.16b, v11.16b, v31.16b
+	WORD $0x6e3f858c // sub v12.16b, v12.16b, v31.16b
+	WORD $0x6e3f85ad // sub v13.16b, v13.16b, v31.16b
+	WORD $0x6e3f85ce // sub v14.16b, v14.16b, v31.16b
+	WORD $0x6e3f85ef // sub v15.16b, v15.16b, v31.16b
+	WORD $0x6e3f8610 // sub v16.16b, v16.16b, v31.16b
 	WORD $0x4e81381f // zip1 v31.4s, v0.4s, v1.4s
 	WORD $0x4e817801 // zip2 v1.4s, v0.4s, v1.4s
 	WORD $0x4ebf1fe0 // orr v0.16b, v31.16b, v31.16b
@@ -759,6 +759,57 @@ l1:
 
 TEXT tokensQ3_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
+	MOVD panelArgs_sums+0(R0), R3
+	MOVD panelArgs_tokens+0(R0), R4
+	MOVD R1, R2
+	MOVD panelArgs_inputPitch+0(R0), R20
+	ADD R20, R1
+	TBZ $0, R4, l1
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 0(R3), F23
+	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
+	WORD $0x4f94e018 // sdot v24.4s, v0.16b, v20.4b[0]
+	WORD $0x4fb4e038 // sdot v24.4s, v1.16b, v20.4b[1]
+	WORD $0x4f94e858 // sdot v24.4s, v2.16b, v20.4b[2]
+	WORD $0x4fb4e878 // sdot v24.4s, v3.16b, v20.4b[3]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
+	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
+	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
+	WORD $0x4f95e098 // sdot v24.4s, v4.16b, v21.4b[0]
+	WORD $0x4fb5e0b8 // sdot v24.4s, v5.16b, v21.4b[1]
+	WORD $0x4f95e8d8 // sdot v24.4s, v6.16b, v21.4b[2]
+	WORD $0x4fb5e8f8 // sdot v24.4s, v7.16b, v21.4b[3]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4f96913f // fmul v31.4s, v9.4s, v22.s[0]
+	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
+	FMOVQ F23, 0(R3)
+	FMOVQ 16(R3), F23
+	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
+	WORD $0x4f94e158 // sdot v24.4s, v10.16b, v20.4b[0]
+	WORD $0x4fb4e178 // sdot v24.4s, v11.16b, v20.4b[1]
+	WORD $0x4f94e998 // sdot v24.4s, v12.16b, v20.4b[2]
+	WORD $0x4fb4e9b8 // sdot v24.4s, v13.16b, v20.4b[3]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
+	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
+	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
+	WORD $0x4f95e1d8 // sdot v24.4s, v14.16b, v21.4b[0]
+	WORD $0x4fb5e1f8 // sdot v24.4s, v15.16b, v21.4b[1]
+	WORD $0x4f95ea18 // sdot v24.4s, v16.16b, v21.4b[2]
+	WORD $0x4fb5ea38 // sdot v24.4s, v17.16b, v21.4b[3]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4f96927f // fmul v31.4s, v19.4s, v22.s[0]
+	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
+	FMOVQ F23, 16(R3)
+	ADD $48, R2
+	ADD $32, R3
+l1:
+	LSR $1, R4
+	CMP $0, R4
+	BEQ l2
 	FMOVQ 32(R21), F31
 	WORD $0x6e3f8400 // sub v0.16b, v0.16b, v31.16b
 	WORD $0x6e3f8421 // sub v1.16b, v1.16b, v31.16b
@@ -776,57 +827,6 @@ TEXT tokensQ3_K<>(SB), NOSPLIT, $0-0
 	WORD $0x6e3f85ef // sub v15.16b, v15.16b, v31.16b
 	WORD $0x6e3f8610 // sub v16.16b, v16.16b, v31.16b
 	WORD $0x6e3f8631 // sub v17.16b, v17.16b, v31.16b
-	MOVD panelArgs_sums+0(R0), R3
-	MOVD panelArgs_tokens+0(R0), R4
-	MOVD R1, R2
-	MOVD panelArgs_inputPitch+0(R0), R20
-	ADD R20, R1
-	TBZ $0, R4, l1
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 0(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x4f94e018 // sdot v24.4s, v0.16b, v20.4b[0]
-	WORD $0x4fb4e038 // sdot v24.4s, v1.16b, v20.4b[1]
-	WORD $0x4f94e858 // sdot v24.4s, v2.16b, v20.4b[2]
-	WORD $0x4fb4e878 // sdot v24.4s, v3.16b, v20.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x4f95e098 // sdot v24.4s, v4.16b, v21.4b[0]
-	WORD $0x4fb5e0b8 // sdot v24.4s, v5.16b, v21.4b[1]
-	WORD $0x4f95e8d8 // sdot v24.4s, v6.16b, v21.4b[2]
-	WORD $0x4fb5e8f8 // sdot v24.4s, v7.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4f96913f // fmul v31.4s, v9.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	FMOVQ F23, 0(R3)
-	FMOVQ 16(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x4f94e158 // sdot v24.4s, v10.16b, v20.4b[0]
-	WORD $0x4fb4e178 // sdot v24.4s, v11.16b, v20.4b[1]
-	WORD $0x4f94e998 // sdot v24.4s, v12.16b, v20.4b[2]
-	WORD $0x4fb4e9b8 // sdot v24.4s, v13.16b, v20.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x4f95e1d8 // sdot v24.4s, v14.16b, v21.4b[0]
-	WORD $0x4fb5e1f8 // sdot v24.4s, v15.16b, v21.4b[1]
-	WORD $0x4f95ea18 // sdot v24.4s, v16.16b, v21.4b[2]
-	WORD $0x4fb5ea38 // sdot v24.4s, v17.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4f96927f // fmul v31.4s, v19.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	FMOVQ F23, 16(R3)
-	ADD $48, R2
-	ADD $32, R3
-l1:
-	LSR $1, R4
-	CMP $0, R4
-	BEQ l2
 	WORD $0x4e81381f // zip1 v31.4s, v0.4s, v1.4s
 	WORD $0x4e817801 // zip2 v1.4s, v0.4s, v1.4s
 	WORD $0x4ebf1fe0 // orr v0.16b, v31.16b, v31.16b
@@ -935,6 +935,57 @@ l2:
 
 TEXT tokensQ6_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
+	MOVD panelArgs_sums+0(R0), R3
+	MOVD panelArgs_tokens+0(R0), R4
+	MOVD R1, R2
+	MOVD panelArgs_inputPitch+0(R0), R20
+	ADD R20, R1
+	TBZ $0, R4, l1
+	FMOVQ 0(R2), F20
+	FMOVQ 16(R2), F21
+	FMOVQ 32(R2), F22
+	FMOVQ 0(R3), F23
+	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
+	WORD $0x4f94e018 // sdot v24.4s, v0.16b, v20.4b[0]
+	WORD $0x4fb4e038 // sdot v24.4s, v1.16b, v20.4b[1]
+	WORD $0x4f94e858 // sdot v24.4s, v2.16b, v20.4b[2]
+	WORD $0x4fb4e878 // sdot v24.4s, v3.16b, v20.4b[3]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
+	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
+	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
+	WORD $0x4f95e098 // sdot v24.4s, v4.16b, v21.4b[0]
+	WORD $0x4fb5e0b8 // sdot v24.4s, v5.16b, v21.4b[1]
+	WORD $0x4f95e8d8 // sdot v24.4s, v6.16b, v21.4b[2]
+	WORD $0x4fb5e8f8 // sdot v24.4s, v7.16b, v21.4b[3]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4f96913f // fmul v31.4s, v9.4s, v22.s[0]
+	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
+	FMOVQ F23, 0(R3)
+	FMOVQ 16(R3), F23
+	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
+	WORD $0x4f94e158 // sdot v24.4s, v10.16b, v20.4b[0]
+	WORD $0x4fb4e178 // sdot v24.4s, v11.16b, v20.4b[1]
+	WORD $0x4f94e998 // sdot v24.4s, v12.16b, v20.4b[2]
+	WORD $0x4fb4e9b8 // sdot v24.4s, v13.16b, v20.4b[3]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
+	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
+	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
+	WORD $0x4f95e1d8 // sdot v24.4s, v14.16b, v21.4b[0]
+	WORD $0x4fb5e1f8 // sdot v24.4s, v15.16b, v21.4b[1]
+	WORD $0x4f95ea18 // sdot v24.4s, v16.16b, v21.4b[2]
+	WORD $0x4fb5ea38 // sdot v24.4s, v17.16b, v21.4b[3]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4f96927f // fmul v31.4s, v19.4s, v22.s[0]
+	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
+	FMOVQ F23, 16(R3)
+	ADD $48, R2
+	ADD $32, R3
+l1:
+	LSR $1, R4
+	CMP $0, R4
+	BEQ l2
 	FMOVQ 48(R21), F31
 	WORD $0x6e3f8400 // sub v0.16b, v0.16b, v31.16b
 	WORD $0x6e3f8421 // sub v1.16b, v1.16b, v31.16b
@@ -952,57 +1003,6 @@ TEXT tokensQ6_K<>(SB), NOSPLIT, $0-0
 	WORD $0x6e3f85ef // sub v15.16b, v15.16b, v31.16b
 	WORD $0x6e3f8610 // sub v16.16b, v16.16b, v31.16b
 	WORD $0x6e3f8631 // sub v17.16b, v17.16b, v31.16b
-	MOVD panelArgs_sums+0(R0), R3
-	MOVD panelArgs_tokens+0(R0), R4
-	MOVD R1, R2
-	MOVD panelArgs_inputPitch+0(R0), R20
-	ADD R20, R1
-	TBZ $0, R4, l1
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 0(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x4f94e018 // sdot v24.4s, v0.16b, v20.4b[0]
-	WORD $0x4fb4e038 // sdot v24.4s, v1.16b, v20.4b[1]
-	WORD $0x4f94e858 // sdot v24.4s, v2.16b, v20.4b[2]
-	WORD $0x4fb4e878 // sdot v24.4s, v3.16b, v20.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x4f95e098 // sdot v24.4s, v4.16b, v21.4b[0]
-	WORD $0x4fb5e0b8 // sdot v24.4s, v5.16b, v21.4b[1]
-	WORD $0x4f95e8d8 // sdot v24.4s, v6.16b, v21.4b[2]
-	WORD $0x4fb5e8f8 // sdot v24.4s, v7.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4f96913f // fmul v31.4s, v9.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	FMOVQ F23, 0(R3)
-	FMOVQ 16(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x4f94e158 // sdot v24.4s, v10.16b, v20.4b[0]
-	WORD $0x4fb4e178 // sdot v24.4s, v11.16b, v20.4b[1]
-	WORD $0x4f94e998 // sdot v24.4s, v12.16b, v20.4b[2]
-	WORD $0x4fb4e9b8 // sdot v24.4s, v13.16b, v20.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x4f95e1d8 // sdot v24.4s, v14.16b, v21.4b[0]
-	WORD $0x4fb5e1f8 // sdot v24.4s, v15.16b, v21.4b[1]
-	WORD $0x4f95ea18 // sdot v24.4s, v16.16b, v21.4b[2]
-	WORD $0x4fb5ea38 // sdot v24.4s, v17.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	WORD $0x4f96927f // fmul v31.4s, v19.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	FMOVQ F23, 16(R3)
-	ADD $48, R2
-	ADD $32, R3
-l1:
-	LSR $1, R4
-	CMP $0, R4
-	BEQ l2
 	WORD $0x4e81381f // zip1 v31.4s, v0.4s, v1.4s
 	WORD $0x4e817801 // zip2 v1.4s, v0.4s, v1.4s
 	WORD $0x4ebf1fe0 // orr v0.16b, v31.16b, v31.16b

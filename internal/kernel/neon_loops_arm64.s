@@ -4,24 +4,6 @@
 #include "textflag.h"
 
 TEXT tokensQ4_0<>(SB), NOSPLIT, $0-0
-	MOVD $constants<>(SB), R21
-	FMOVQ 0(R21), F31
-	WORD $0x6e3f8400 // sub v0.16b, v0.16b, v31.16b
-	WORD $0x6e3f8421 // sub v1.16b, v1.16b, v31.16b
-	WORD $0x6e3f8442 // sub v2.16b, v2.16b, v31.16b
-	WORD $0x6e3f8463 // sub v3.16b, v3.16b, v31.16b
-	WORD $0x6e3f8484 // sub v4.16b, v4.16b, v31.16b
-	WORD $0x6e3f84a5 // sub v5.16b, v5.16b, v31.16b
-	WORD $0x6e3f84c6 // sub v6.16b, v6.16b, v31.16b
-	WORD $0x6e3f84e7 // sub v7.16b, v7.16b, v31.16b
-	WORD $0x6e3f8529 // sub v9.16b, v9.16b, v31.16b
-	WORD $0x6e3f854a // sub v10.16b, v10.16b, v31.16b
-	WORD $0x6e3f856b // sub v11.16b, v11.16b, v31.16b
-	WORD $0x6e3f858c // sub v12.16b, v12.16b, v31.16b
-	WORD $0x6e3f85ad // sub v13.16b, v13.16b, v31.16b
-	WORD $0x6e3f85ce // sub v14.16b, v14.16b, v31.16b
-	WORD $0x6e3f85ef // sub v15.16b, v15.16b, v31.16b
-	WORD $0x6e3f8610 // sub v16.16b, v16.16b, v31.16b
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 	MOVD R1, R2
@@ -32,8 +14,10 @@ l1:
 	FMOVQ 16(R2), F19
 	FMOVQ 32(R2), F20
 	FMOVQ 0(R3), F21
-	WORD $0x6f00e416 // movi v22.2d, #0
-	WORD $0x6f00e417 // movi v23.2d, #0
+	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3ad7 // zip1 v23.4s, v22.4s, v31.4s
+	WORD $0x4e9f7ad6 // zip2 v22.4s, v22.4s, v31.4s
 	WORD $0x4e04065f // dup v31.4s, v18.s[0]
 	WORD $0x0e3fc018 // smull v24.8h, v0.8b, v31.8b
 	WORD $0x4e606b16 // sadalp v22.4s, v24.8h
@@ -80,8 +64,10 @@ l1:
 	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
 	FMOVQ F21, 0(R3)
 	FMOVQ 16(R3), F21
-	WORD $0x6f00e416 // movi v22.2d, #0
-	WORD $0x6f00e417 // movi v23.2d, #0
+	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3ad7 // zip1 v23.4s, v22.4s, v31.4s
+	WORD $0x4e9f7ad6 // zip2 v22.4s, v22.4s, v31.4s
 	WORD $0x4e04065f // dup v31.4s, v18.s[0]
 	WORD $0x0e3fc138 // smull v24.8h, v9.8b, v31.8b
 	WORD $0x4e606b16 // sadalp v22.4s, v24.8h
@@ -145,7 +131,9 @@ l1:
 	FMOVQ 32(R2), F22
 	FMOVQ 0(R3), F23
 	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b19 // zip1 v25.4s, v24.4s, v31.4s
+	WORD $0x4e9f7b18 // zip2 v24.4s, v24.4s, v31.4s
 	WORD $0x4e04069f // dup v31.4s, v20.s[0]
 	WORD $0x0e3fc01a // smull v26.8h, v0.8b, v31.8b
 	WORD $0x4e606b58 // sadalp v24.4s, v26.8h
@@ -194,7 +182,9 @@ l1:
 	FMOVQ F23, 0(R3)
 	FMOVQ 16(R3), F23
 	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b19 // zip1 v25.4s, v24.4s, v31.4s
+	WORD $0x4e9f7b18 // zip2 v24.4s, v24.4s, v31.4s
 	WORD $0x4e04069f // dup v31.4s, v20.s[0]
 	WORD $0x0e3fc15a // smull v26.8h, v10.8b, v31.8b
 	WORD $0x4e606b58 // sadalp v24.4s, v26.8h
@@ -248,24 +238,6 @@ l1:
 	RET
 
 TEXT tokensQ5_0<>(SB), NOSPLIT, $0-0
-	MOVD $constants<>(SB), R21
-	FMOVQ 16(R21), F31
-	WORD $0x6e3f8400 // sub v0.16b, v0.16b, v31.16b
-	WORD $0x6e3f8421 // sub v1.16b, v1.16b, v31.16b
-	WORD $0x6e3f8442 // sub v2.16b, v2.16b, v31.16b
-	WORD $0x6e3f8463 // sub v3.16b, v3.16b, v31.16b
-	WORD $0x6e3f8484 // sub v4.16b, v4.16b, v31.16b
-	WORD $0x6e3f84a5 // sub v5.16b, v5.16b, v31.16b
-	WORD $0x6e3f84c6 // sub v6.16b, v6.16b, v31.16b
-	WORD $0x6e3f84e7 // sub v7.16b, v7.16b, v31.16b
-	WORD $0x6e3f8529 // sub v9.16b, v9.16b, v31.16b
-	WORD $0x6e3f854a // sub v10.16b, v10.16b, v31.16b
-	WORD $0x6e3f856b // sub v11.16b, v11.16b, v31.16b
-	WORD $0x6e3f858c // sub v12.16b, v12.16b, v31.16b
-	WORD $0x6e3f85ad // sub v13.16b, v13.16b, v31.16b
-	WORD $0x6e3f85ce // sub v14.16b, v14.16b, v31.16b
-	WORD $0x6e3f85ef // sub v15.16b, v15.16b, v31.16b
-	WORD $0x6e3f8610 // sub v16.16b, v16.16b, v31.16b
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 	MOVD R1, R2
@@ -276,8 +248,10 @@ l1:
 	FMOVQ 16(R2), F19
 	FMOVQ 32(R2), F20
 	FMOVQ 0(R3), F21
-	WORD $0x6f00e416 // movi v22.2d, #0
-	WORD $0x6f00e417 // movi v23.2d, #0
+	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3ad7 // zip1 v23.4s, v22.4s, v31.4s
+	WORD $0x4e9f7ad6 // zip2 v22.4s, v22.4s, v31.4s
 	WORD $0x4e04065f // dup v31.4s, v18.s[0]
 	WORD $0x0e3fc018 // smull v24.8h, v0.8b, v31.8b
 	WORD $0x4e606b16 // sadalp v22.4s, v24.8h
@@ -324,8 +298,10 @@ l1:
 	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
 	FMOVQ F21, 0(R3)
 	FMOVQ 16(R3), F21
-	WORD $0x6f00e416 // movi v22.2d, #0
-	WORD $0x6f00e417 // movi v23.2d, #0
+	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3ad7 // zip1 v23.4s, v22.4s, v31.4s
+	WORD $0x4e9f7ad6 // zip2 v22.4s, v22.4s, v31.4s
 	WORD $0x4e04065f // dup v31.4s, v18.s[0]
 	WORD $0x0e3fc138 // smull v24.8h, v9.8b, v31.8b
 	WORD $0x4e606b16 // sadalp v22.4s, v24.8h
@@ -389,7 +365,9 @@ l1:
 	FMOVQ 32(R2), F22
 	FMOVQ 0(R3), F23
 	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b19 // zip1 v25.4s, v24.4s, v31.4s
+	WORD $0x4e9f7b18 // zip2 v24.4s, v24.4s, v31.4s
 	WORD $0x4e04069f // dup v31.4s, v20.s[0]
 	WORD $0x0e3fc01a // smull v26.8h, v0.8b, v31.8b
 	WORD $0x4e606b58 // sadalp v24.4s, v26.8h
@@ -438,7 +416,9 @@ l1:
 	FMOVQ F23, 0(R3)
 	FMOVQ 16(R3), F23
 	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b19 // zip1 v25.4s, v24.4s, v31.4s
+	WORD $0x4e9f7b18 // zip2 v24.4s, v24.4s, v31.4s
 	WORD $0x4e04069f // dup v31.4s, v20.s[0]
 	WORD $0x0e3fc15a // smull v26.8h, v10.8b, v31.8b
 	WORD $0x4e606b58 // sadalp v24.4s, v26.8h
@@ -503,7 +483,9 @@ l1:
 	FMOVQ 32(R2), F20
 	FMOVQ 0(R3), F21
 	WORD $0x6f00e416 // movi v22.2d, #0
-	WORD $0x6f00e417 // movi v23.2d, #0
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3ad7 // zip1 v23.4s, v22.4s, v31.4s
+	WORD $0x4e9f7ad6 // zip2 v22.4s, v22.4s, v31.4s
 	WORD $0x4e04065f // dup v31.4s, v18.s[0]
 	WORD $0x0e3fc018 // smull v24.8h, v0.8b, v31.8b
 	WORD $0x4e606b16 // sadalp v22.4s, v24.8h
@@ -551,7 +533,9 @@ l1:
 	FMOVQ F21, 0(R3)
 	FMOVQ 16(R3), F21
 	WORD $0x6f00e416 // movi v22.2d, #0
-	WORD $0x6f00e417 // movi v23.2d, #0
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3ad7 // zip1 v23.4s, v22.4s, v31.4s
+	WORD $0x4e9f7ad6 // zip2 v22.4s, v22.4s, v31.4s
 	WORD $0x4e04065f // dup v31.4s, v18.s[0]
 	WORD $0x0e3fc138 // smull v24.8h, v9.8b, v31.8b
 	WORD $0x4e606b16 // sadalp v22.4s, v24.8h
@@ -615,7 +599,9 @@ l1:
 	FMOVQ 32(R2), F26
 	FMOVQ 0(R3), F27
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b9d // zip1 v29.4s, v28.4s, v31.4s
+	WORD $0x4e9f7b9c // zip2 v28.4s, v28.4s, v31.4s
 	WORD $0x4e04071f // dup v31.4s, v24.s[0]
 	WORD $0x0e3fc01e // smull v30.8h, v0.8b, v31.8b
 	WORD $0x4e606bdc // sadalp v28.4s, v30.8h
@@ -642,7 +628,9 @@ l1:
 	WORD $0x4e3fcf9b // fmla v27.4s, v28.4s, v31.4s
 	WORD $0x4fba115b // fmla v27.4s, v10.4s, v26.s[1]
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b9d // zip1 v29.4s, v28.4s, v31.4s
+	WORD $0x4e9f7b9c // zip2 v28.4s, v28.4s, v31.4s
 	WORD $0x4e04073f // dup v31.4s, v25.s[0]
 	WORD $0x0e3fc09e // smull v30.8h, v4.8b, v31.8b
 	WORD $0x4e606bdc // sadalp v28.4s, v30.8h
@@ -671,7 +659,9 @@ l1:
 	FMOVQ F27, 0(R3)
 	FMOVQ 16(R3), F27
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b9d // zip1 v29.4s, v28.4s, v31.4s
+	WORD $0x4e9f7b9c // zip2 v28.4s, v28.4s, v31.4s
 	WORD $0x4e04071f // dup v31.4s, v24.s[0]
 	WORD $0x0e3fc19e // smull v30.8h, v12.8b, v31.8b
 	WORD $0x4e606bdc // sadalp v28.4s, v30.8h
@@ -698,7 +688,9 @@ l1:
 	WORD $0x4e3fcf9b // fmla v27.4s, v28.4s, v31.4s
 	WORD $0x4fba12db // fmla v27.4s, v22.4s, v26.s[1]
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b9d // zip1 v29.4s, v28.4s, v31.4s
+	WORD $0x4e9f7b9c // zip2 v28.4s, v28.4s, v31.4s
 	WORD $0x4e04073f // dup v31.4s, v25.s[0]
 	WORD $0x0e3fc21e // smull v30.8h, v16.8b, v31.8b
 	WORD $0x4e606bdc // sadalp v28.4s, v30.8h
@@ -732,24 +724,6 @@ l1:
 	RET
 
 TEXT tokensQ3_K<>(SB), NOSPLIT, $0-0
-	MOVD $constants<>(SB), R21
-	FMOVQ 32(R21), F31
-	WORD $0x6e3f8400 // sub v0.16b, v0.16b, v31.16b
-	WORD $0x6e3f8421 // sub v1.16b, v1.16b, v31.16b
-	WORD $0x6e3f8442 // sub v2.16b, v2.16b, v31.16b
-	WORD $0x6e3f8463 // sub v3.16b, v3.16b, v31.16b
-	WORD $0x6e3f8484 // sub v4.16b, v4.16b, v31.16b
-	WORD $0x6e3f84a5 // sub v5.16b, v5.16b, v31.16b
-	WORD $0x6e3f84c6 // sub v6.16b, v6.16b, v31.16b
-	WORD $0x6e3f84e7 // sub v7.16b, v7.16b, v31.16b
-	WORD $0x6e3f854a // sub v10.16b, v10.16b, v31.16b
-	WORD $0x6e3f856b // sub v11.16b, v11.16b, v31.16b
-	WORD $0x6e3f858c // sub v12.16b, v12.16b, v31.16b
-	WORD $0x6e3f85ad // sub v13.16b, v13.16b, v31.16b
-	WORD $0x6e3f85ce // sub v14.16b, v14.16b, v31.16b
-	WORD $0x6e3f85ef // sub v15.16b, v15.16b, v31.16b
-	WORD $0x6e3f8610 // sub v16.16b, v16.16b, v31.16b
-	WORD $0x6e3f8631 // sub v17.16b, v17.16b, v31.16b
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 	MOVD R1, R2
@@ -760,8 +734,10 @@ l1:
 	FMOVQ 16(R2), F21
 	FMOVQ 32(R2), F22
 	FMOVQ 0(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b19 // zip1 v25.4s, v24.4s, v31.4s
+	WORD $0x4e9f7b18 // zip2 v24.4s, v24.4s, v31.4s
 	WORD $0x4e04069f // dup v31.4s, v20.s[0]
 	WORD $0x0e3fc01a // smull v26.8h, v0.8b, v31.8b
 	WORD $0x4e606b58 // sadalp v24.4s, v26.8h
@@ -786,8 +762,10 @@ l1:
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
 	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b19 // zip1 v25.4s, v24.4s, v31.4s
+	WORD $0x4e9f7b18 // zip2 v24.4s, v24.4s, v31.4s
 	WORD $0x4e0406bf // dup v31.4s, v21.s[0]
 	WORD $0x0e3fc09a // smull v26.8h, v4.8b, v31.8b
 	WORD $0x4e606b58 // sadalp v24.4s, v26.8h
@@ -814,8 +792,10 @@ l1:
 	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
 	FMOVQ F23, 0(R3)
 	FMOVQ 16(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b19 // zip1 v25.4s, v24.4s, v31.4s
+	WORD $0x4e9f7b18 // zip2 v24.4s, v24.4s, v31.4s
 	WORD $0x4e04069f // dup v31.4s, v20.s[0]
 	WORD $0x0e3fc15a // smull v26.8h, v10.8b, v31.8b
 	WORD $0x4e606b58 // sadalp v24.4s, v26.8h
@@ -840,8 +820,10 @@ l1:
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
 	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b19 // zip1 v25.4s, v24.4s, v31.4s
+	WORD $0x4e9f7b18 // zip2 v24.4s, v24.4s, v31.4s
 	WORD $0x4e0406bf // dup v31.4s, v21.s[0]
 	WORD $0x0e3fc1da // smull v26.8h, v14.8b, v31.8b
 	WORD $0x4e606b58 // sadalp v24.4s, v26.8h
@@ -874,24 +856,6 @@ l1:
 	RET
 
 TEXT tokensQ6_K<>(SB), NOSPLIT, $0-0
-	MOVD $constants<>(SB), R21
-	FMOVQ 48(R21), F31
-	WORD $0x6e3f8400 // sub v0.16b, v0.16b, v31.16b
-	WORD $0x6e3f8421 // sub v1.16b, v1.16b, v31.16b
-	WORD $0x6e3f8442 // sub v2.16b, v2.16b, v31.16b
-	WORD $0x6e3f8463 // sub v3.16b, v3.16b, v31.16b
-	WORD $0x6e3f8484 // sub v4.16b, v4.16b, v31.16b
-	WORD $0x6e3f84a5 // sub v5.16b, v5.16b, v31.16b
-	WORD $0x6e3f84c6 // sub v6.16b, v6.16b, v31.16b
-	WORD $0x6e3f84e7 // sub v7.16b, v7.16b, v31.16b
-	WORD $0x6e3f854a // sub v10.16b, v10.16b, v31.16b
-	WORD $0x6e3f856b // sub v11.16b, v11.16b, v31.16b
-	WORD $0x6e3f858c // sub v12.16b, v12.16b, v31.16b
-	WORD $0x6e3f85ad // sub v13.16b, v13.16b, v31.16b
-	WORD $0x6e3f85ce // sub v14.16b, v14.16b, v31.16b
-	WORD $0x6e3f85ef // sub v15.16b, v15.16b, v31.16b
-	WORD $0x6e3f8610 // sub v16.16b, v16.16b, v31.16b
-	WORD $0x6e3f8631 // sub v17.16b, v17.16b, v31.16b
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 	MOVD R1, R2
@@ -902,8 +866,10 @@ l1:
 	FMOVQ 16(R2), F21
 	FMOVQ 32(R2), F22
 	FMOVQ 0(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b19 // zip1 v25.4s, v24.4s, v31.4s
+	WORD $0x4e9f7b18 // zip2 v24.4s, v24.4s, v31.4s
 	WORD $0x4e04069f // dup v31.4s, v20.s[0]
 	WORD $0x0e3fc01a // smull v26.8h, v0.8b, v31.8b
 	WORD $0x4e606b58 // sadalp v24.4s, v26.8h
@@ -928,8 +894,10 @@ l1:
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
 	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b19 // zip1 v25.4s, v24.4s, v31.4s
+	WORD $0x4e9f7b18 // zip2 v24.4s, v24.4s, v31.4s
 	WORD $0x4e0406bf // dup v31.4s, v21.s[0]
 	WORD $0x0e3fc09a // smull v26.8h, v4.8b, v31.8b
 	WORD $0x4e606b58 // sadalp v24.4s, v26.8h
@@ -956,8 +924,10 @@ l1:
 	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
 	FMOVQ F23, 0(R3)
 	FMOVQ 16(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b19 // zip1 v25.4s, v24.4s, v31.4s
+	WORD $0x4e9f7b18 // zip2 v24.4s, v24.4s, v31.4s
 	WORD $0x4e04069f // dup v31.4s, v20.s[0]
 	WORD $0x0e3fc15a // smull v26.8h, v10.8b, v31.8b
 	WORD $0x4e606b58 // sadalp v24.4s, v26.8h
@@ -982,8 +952,10 @@ l1:
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
 	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
+	WORD $0x6f00e41f // movi v31.2d, #0
+	WORD $0x4e9f3b19 // zip1 v25.4s, v24.4s, v31.4s
+	WORD $0x4e9f7b18 // zip2 v24.4s, v24.4s, v31.4s
 	WORD $0x4e0406bf // dup v31.4s, v21.s[0]
 	WORD $0x0e3fc1da // smull v26.8h, v14.8b, v31.8b
 	WORD $0x4e606b58 // sadalp v24.4s, v26.8h
@@ -1028,12 +1000,3 @@ DATA ·neonLoops+(8*14)(SB)/8, $tokensQ6_K<>(SB)
 DATA ·neonLoops+(8*20)(SB)/8, $tokensQ8_0<>(SB)
 DATA ·neonLoops+(8*23)(SB)/8, $tokensQ8_0<>(SB)
 GLOBL ·neonLoops(SB), RODATA|NOPTR, $248
-DATA constants<>+0(SB)/8, $0x0808080808080808
-DATA constants<>+8(SB)/8, $0x0808080808080808
-DATA constants<>+16(SB)/8, $0x1010101010101010
-DATA constants<>+24(SB)/8, $0x1010101010101010
-DATA constants<>+32(SB)/8, $0x0404040404040404
-DATA constants<>+40(SB)/8, $0x0404040404040404
-DATA constants<>+48(SB)/8, $0x2020202020202020
-DATA constants<>+56(SB)/8, $0x2020202020202020
-GLOBL constants<>(SB), RODATA|NOPTR, $64

@@ -14,6 +14,7 @@ type target struct {
 	args           reg
 	pool           reg // points at the constants, where instructions cannot name them
 	regs           []reg
+	shiftsBytes    bool
 
 	panelVectors         int
 	tileRows, tileTokens int

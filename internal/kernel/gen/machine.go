@@ -47,6 +47,7 @@ const (
 	left shiftKind = iota
 	right
 	rightSigned
+	rightInBytes // only where target.shiftsBytes
 )
 
 // machine is what an architecture must be able to emit. Destinations come first.

@@ -32,7 +32,7 @@ func newNEON() *neon {
 		regs[i] = reg(fmt.Sprintf("R%d", i+1))
 	}
 	return &neon{assembler: assembler{target: target{
-		name: "neon", lanes: 4, vectors: 31, args: "R0", pool: "R19", regs: regs,
+		name: "neon", lanes: 4, vectors: 31, args: "R0", pool: "R19", regs: regs, shiftsBytes: true,
 		panelVectors: 2, tileRows: 4, tileTokens: 6, outerVectors: 4, queries: 3,
 	}}}
 }
@@ -181,11 +181,13 @@ func (m *neon) apply(op binary, dst, a vec, b operand) {
 
 func (m *neon) shiftBy(kind shiftKind, dst, src vec, bits int) {
 	i := [...]instruction{
-		left:        {0x4f005400 | uint32(32+bits)<<16, "shl"},
-		right:       {0x6f000400 | uint32(64-bits)<<16, "ushr"},
-		rightSigned: {0x4f000400 | uint32(64-bits)<<16, "sshr"},
+		left:         {0x4f005400 | uint32(32+bits)<<16, "shl"},
+		right:        {0x6f000400 | uint32(64-bits)<<16, "ushr"},
+		rightSigned:  {0x4f000400 | uint32(64-bits)<<16, "sshr"},
+		rightInBytes: {0x6f000400 | uint32(16-bits)<<16, "ushr"},
 	}[kind]
-	i.text += fmt.Sprintf(" v%%d.4s, v%%d.4s, #%d", bits)
+	shape := map[bool]string{false: "4s", true: "16b"}[kind == rightInBytes]
+	i.text += fmt.Sprintf(" v%%d.%s, v%%d.%s, #%d", shape, shape, bits)
 	m.do(i, dst, src)
 }
 

@@ -11,16 +11,9 @@ func byLane(bits uint32, text string, lane int) instruction {
 	return instruction{bits | uint32(lane&1)<<21 | uint32(lane>>1)<<11, fmt.Sprintf("%s[%d]", text, lane)}
 }
 
-// tokenLoop multiplies signed bytes, so it first takes the offset out of the codes.
+// tokenLoop multiplies signed bytes. Where codes carry an offset, a lone token's product starts from the
+// input's correction for it; for pairs it is cheaper to take the offset out of the codes once.
 func (m *neon) tokenLoop(s *panelState) {
-	if s.offset != 0 {
-		offset := m.inRegister(m.constant(uint32(s.offset) * 0x01010101))
-		for _, u := range s.vectors {
-			for _, word := range u.words {
-				m.do(sameShape(0x6e208400, "sub", "16b"), word, word, offset)
-			}
-		}
-	}
 	s.begin(m)
 	const pairVectors = 11
 	if m.level < matrixMultiply || m.vectors-m.usedVecs < pairVectors {
@@ -33,6 +26,14 @@ func (m *neon) tokenLoop(s *panelState) {
 	m.mark(even)
 	m.emit("LSR", "$1", s.count.String())
 	unlessEqual(m, s.count, 0, func() {
+		if s.offset != 0 {
+			offset := m.inRegister(m.constant(uint32(s.offset) * 0x01010101))
+			for _, u := range s.vectors {
+				for _, word := range u.words {
+					m.do(sameShape(0x6e208400, "sub", "16b"), word, word, offset)
+				}
+			}
+		}
 		for _, u := range s.vectors {
 			for i := 0; i < len(u.words); i += 2 {
 				m.zipInto(spareVec, u.words[i+1], u.words[i], u.words[i+1], 32)
@@ -62,7 +63,11 @@ func (m *neon) oneToken(s *panelState) {
 		m.load(sum, s.sums.at(16*i), quant.F32)
 		for g := range u.scales {
 			words, first := u.group(g)
-			zero(m, product)
+			if s.offset != 0 {
+				m.spread(product, meta, 1+g)
+			} else {
+				zero(m, product)
+			}
 			if m.level == baseline {
 				m.scope(func() { m.dotByWidening(product, words, codes, first) })
 			} else {
@@ -77,11 +82,12 @@ func (m *neon) oneToken(s *panelState) {
 	s.advance(m, 1)
 }
 
-// dotByWidening does without a dot product instruction. Two rows add up in dst and two in upper.
+// dotByWidening adds to dst without a dot product instruction. Two rows add up in dst and two in upper.
 func (m *neon) dotByWidening(dst vec, words, codes []vec, first int) {
 	upper, shorts := m.newVec(), m.newVec()
 	addPairs := instruction{0x4e606800, "sadalp v%d.4s, v%d.8h"}
-	zero(m, upper)
+	zero(m, spareVec)
+	m.zipInto(upper, dst, dst, spareVec, 32) // each row has two lanes; all rows start from one value
 	for j, word := range words {
 		m.spread(spareVec, codes[(first+j)/4], (first+j)%4)
 		m.do(instruction{0x0e20c000, "smull v%d.8h, v%d.8b, v%d.8b"}, shorts, word, spareVec)

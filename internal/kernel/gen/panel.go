@@ -190,44 +190,62 @@ func (p unpacker) gather(dst []vec, fields []quant.Field, spread uint32) {
 			if first.Width < 8 {
 				mask = loadConstant(p, (1<<first.Width-1)<<position*spread)
 			}
+			source := func(i int) quant.Bits { return inPanel(p.layout, fields[i].Parts[part]) }
 			for i, v := range dst {
-				into := v
 				if part > 0 {
-					into = spare
-				}
-				p.extract(into, mask, inPanel(p.layout, fields[i].Parts[part]), position, spread == 1)
-				if part > 0 {
+					p.extract(spare, p.fetch(spare, source(i)), mask, source(i), position, spread == 1)
 					p.apply(or, v, v, spare)
+					continue
 				}
+				// Fields that share a word come from one load, into the last of them.
+				shares := func(j int) bool { return p.fieldStart(source(j)) == p.fieldStart(source(i)) }
+				holder, loaded := v, false
+				for j := range dst {
+					if shares(j) {
+						holder, loaded = dst[j], loaded || j < i
+					}
+				}
+				if !loaded {
+					p.fetch(holder, source(i))
+				}
+				p.extract(v, holder, mask, source(i), position, spread == 1)
 			}
 		})
 		position += first.Width
 	}
 }
 
-func (p unpacker) extract(dst, mask vec, bits quant.Bits, position int, wholeLane bool) {
-	at, size := p.address(bits.Byte)
+func (p unpacker) fieldStart(bits quant.Bits) int {
 	start, _ := p.layout.FieldAt(bits.Byte)
-	down := 8*(bits.Byte-start) + bits.Shift - position
-	if size == 4 && down == 0 && bits.Width < 8 {
-		p.apply(and, dst, mask, at)
-		return
-	}
-	if size == 2 {
+	return start
+}
+
+// fetch loads the field that holds some bits, and returns dst.
+func (p unpacker) fetch(dst vec, bits quant.Bits) vec {
+	if at, size := p.address(bits.Byte); size == 2 {
 		p.loadUint16(dst, at)
 	} else {
 		p.load(dst, at, quant.F32)
 	}
-	switch {
+	return dst
+}
+
+// extract moves some bits of a fetched field to a position, and clears the rest.
+func (p unpacker) extract(dst, field, mask vec, bits quant.Bits, position int, wholeLane bool) {
+	switch down := 8*(bits.Byte-p.fieldStart(bits)) + bits.Shift - position; {
 	case bits.Width == 8 && wholeLane:
-		p.shiftBy(left, dst, dst, 24-down)
+		p.shiftBy(left, dst, field, 24-down)
 		p.shiftBy(rightSigned, dst, dst, 24)
+	case bits.Width == 8: // a word of codes, already in place
+	case !wholeLane && position == 0 && down+bits.Width == 8 && p.base().shiftsBytes:
+		p.shiftBy(rightInBytes, dst, field, down)
 	case down > 0:
-		p.shiftBy(right, dst, dst, down)
-	case down < 0:
-		p.shiftBy(left, dst, dst, -down)
-	}
-	if bits.Width < 8 {
+		p.shiftBy(right, dst, field, down)
 		p.apply(and, dst, dst, mask)
+	case down < 0:
+		p.shiftBy(left, dst, field, -down)
+		p.apply(and, dst, dst, mask)
+	default:
+		p.apply(and, dst, field, mask)
 	}
 }
