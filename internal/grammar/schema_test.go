@@ -34,6 +34,7 @@ func TestAllowedSpellings(t *testing.T) {
 		{`{"minimum":1e2,"maximum":1e400}`, texts{`100`, `100.00`, nines}, texts{`99.99`}},
 		{`{"enum":[1.50,"é\n<\u2028"]}`, texts{`1.50`, "\"é\\n<\u2028\""}, texts{`1.5`, "\"\\u00e9\\n<\u2028\""}},
 		{`{"pattern":"^\\u00e9\\uD83D\\uDE42[\\s]\\S.[^]$"}`, texts{"\"é🙂\u00a0ab\\n\""}, texts{"\"é🙂 \u00a0bc\"", `"é🙂 a\rc"`}},
+		{`{"pattern":"(?i)^foo.\\s\\S[\\S]$"}`, texts{`"FoOé éB"`}, texts{`"foo\n ab"`, `"fooa  b"`, `"fooa a "`}},
 		{`{"pattern":"^[.\\]]\\.$"}`, texts{`".."`, `"]."`}, texts{`"a."`, `".a"`}},
 		{`{"properties":{"b":{},"a":{}}}`, texts{`{}`, `{"a":1}`, `{"b":1,"a":1}`}, texts{`{"a":1,"b":1}`, `{"c":1}`, `1`}},
 		{
@@ -82,6 +83,8 @@ func TestRefusedSchemas(t *testing.T) {
 		`{"items":{"uniqueItems":true}}`:          `"uniqueItems" at #/items is not`,
 		`{"type":"string","pattern":"("}`:         `"pattern" at # cannot be used: missing closing )`,
 		`{"type":"string","format":"regex"}`:      `"format" at # is "regex", which is not supported`,
+		`{"pattern":"(?i)\\u00e9"}`:               `(?i) works only`,
+		`{"pattern":"(?i)\\uD801\\uDC00"}`:        `(?i) works only`,
 		`{"type":"text"}`:                         `"type" at # must be "object"`,
 		`{"not":{"type":"null"}}`:                 `"not" at # is supported only`,
 		`{"required":true}`:                       `"required" at # must be a list`,
@@ -107,6 +110,7 @@ func TestRefusedSchemas(t *testing.T) {
 		`{"minItems":1,"items":{"pattern":"^(aa)*$","minLength":3,"maxLength":3}}`: `no value can meet the schema at #/items:`,
 
 		strings.Repeat(`{"items":`, 600) + "{}" + strings.Repeat("}", 600):                    `nested deeper`,
+		`{"pattern":"(?i)` + strings.Repeat(`[\\S]`, 50_000) + `"}`:                           `too complex`,
 		strings.Repeat(" ", MaxSchemaBytes) + "{}":                                            `larger than the limit`,
 		`{"allOf":[` + repeated(40, `{"anyOf":[{"minLength":<i>},{"maxLength":<i>}]}`) + `]}`: `the schema is too complex`,
 	} {

@@ -17,12 +17,12 @@ const (
 type DFA struct{ states []state }
 
 type state struct {
-	edges  []Edge // ascending, and never covering a surrogate
+	edges  []transition // ascending, and never covering a surrogate
 	accept bool
 }
 
-// An Edge is taken by the characters from Lo to Hi inclusive.
-type Edge struct {
+// A transition is taken by the characters from Lo to Hi inclusive.
+type transition struct {
 	Lo, Hi rune
 	To     int32
 }
@@ -55,8 +55,8 @@ func (b *Budget) Err() error {
 // and whether it accepts.
 func explore[K comparable](budget *Budget, start K, visit func(from K, edge func(lo, hi rune, to K)) bool) (*DFA, error) {
 	keys, ids := []K{start}, map[K]int32{start: 0}
-	var edges []Edge
-	add := func(e Edge) {
+	var edges []transition
+	add := func(e transition) {
 		if last := len(edges) - 1; last >= 0 && edges[last].To == e.To && edges[last].Hi+1 == e.Lo && e.Lo <= e.Hi {
 			edges[last].Hi = e.Hi
 		} else if e.Lo <= e.Hi {
@@ -71,8 +71,8 @@ func explore[K comparable](budget *Budget, start K, visit func(from K, edge func
 			id = int32(len(keys))
 			keys, ids[to] = append(keys, to), id
 		}
-		add(Edge{lo, min(hi, lastBeforeSurrogates), id})
-		add(Edge{max(lo, firstAfterSurrogates), hi, id})
+		add(transition{lo, min(hi, lastBeforeSurrogates), id})
+		add(transition{max(lo, firstAfterSurrogates), hi, id})
 	}
 	d := &DFA{}
 	for i := 0; i < len(keys); i++ {
@@ -86,7 +86,7 @@ func explore[K comparable](budget *Budget, start K, visit func(from K, edge func
 	shortest := d.shortest()
 	for i := range d.states {
 		s := &d.states[i]
-		s.edges = slices.DeleteFunc(s.edges, func(e Edge) bool { return shortest[e.To] == Unlimited })
+		s.edges = slices.DeleteFunc(s.edges, func(e transition) bool { return shortest[e.To] == Unlimited })
 	}
 	return d, nil
 }
@@ -116,7 +116,7 @@ func (d *DFA) shortest() []int32 {
 }
 
 // edgesWithin returns the edges of a state that any character from lo to hi takes.
-func (d *DFA) edgesWithin(from int32, lo, hi rune) []Edge {
+func (d *DFA) edgesWithin(from int32, lo, hi rune) []transition {
 	if lo > hi {
 		return nil
 	}
@@ -127,7 +127,7 @@ func (d *DFA) edgesWithin(from int32, lo, hi rune) []Edge {
 
 // Anything matches every string.
 func Anything() *DFA {
-	loop := []Edge{{0, lastBeforeSurrogates, 0}, {firstAfterSurrogates, unicode.MaxRune, 0}}
+	loop := []transition{{0, lastBeforeSurrogates, 0}, {firstAfterSurrogates, unicode.MaxRune, 0}}
 	return &DFA{[]state{{loop, true}}}
 }
 

@@ -65,7 +65,7 @@ func (l *Language) viable(p Position) bool {
 	return rest != Unlimited && rest <= l.max-p.Length
 }
 
-func (l *Language) follow(p Position, e Edge) Position {
+func (l *Language) follow(p Position, e transition) Position {
 	if p.Length != uncounted && (p.Length < l.min || l.max != Unlimited) {
 		p.Length++
 	}
@@ -115,8 +115,8 @@ func (l *Language) Contains(text string) bool {
 func (l *Language) Free(p Position) (room int, ok bool) {
 	s := l.dfa.states[p.State]
 	ok = s.accept && len(s.edges) == 2 &&
-		s.edges[0] == Edge{0, lastBeforeSurrogates, p.State} &&
-		s.edges[1] == Edge{firstAfterSurrogates, unicode.MaxRune, p.State}
+		s.edges[0] == transition{0, lastBeforeSurrogates, p.State} &&
+		s.edges[1] == transition{firstAfterSurrogates, unicode.MaxRune, p.State}
 	return int(l.max - max(p.Length, 0)), ok
 }
 

@@ -15,7 +15,7 @@ func Regex(budget *Budget, pattern string) (*DFA, error) {
 // Search matches the strings in which pattern matches anywhere, with the meanings that JSON Schema
 // takes from JavaScript.
 func Search(budget *Budget, pattern string) (*DFA, error) {
-	return compile(budget, fromJavaScript(pattern), true)
+	return compile(budget, pattern, true)
 }
 
 // threads is a state of the subset construction.
@@ -36,7 +36,7 @@ type determinizer struct {
 }
 
 func compile(budget *Budget, pattern string, search bool) (*DFA, error) {
-	program, err := parse(pattern)
+	program, err := parse(budget, pattern, search)
 	if err != nil {
 		return nil, err
 	}

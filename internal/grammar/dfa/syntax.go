@@ -22,16 +22,14 @@ var (
 	backreference = regexp.MustCompile(`^\\[1-9k]`)
 )
 
+// foldingSteps is what it costs to add the other cases to a class that holds \S: regexp/syntax visits each character.
+const foldingSteps = 1 << 17
+
 // parse refuses whatever takes its meaning from Go's Unicode tables, which change between releases.
-func parse(pattern string) (*syntax.Prog, error) {
+// It judges the pattern as written, since the respelling of JavaScript adds characters that have no case.
+func parse(budget *Budget, pattern string, javaScript bool) (*syntax.Prog, error) {
 	if len(pattern) > maxPatternBytes {
 		return nil, fmt.Errorf("longer than the limit of %d bytes", maxPatternBytes)
-	}
-	parsed, err := syntax.Parse(pattern, syntax.Perl&^syntax.UnicodeGroups)
-	if problem, ok := errors.AsType[*syntax.Error](err); ok {
-		return nil, explain(problem)
-	} else if err != nil {
-		return nil, err
 	}
 	var ignoresCase, beyondASCII bool
 	for _, piece := range lexeme.FindAllString(pattern, -1) {
@@ -41,11 +39,30 @@ func parse(pattern string) (*syntax.Prog, error) {
 	if ignoresCase && beyondASCII {
 		return nil, errors.New("(?i) works only in an ASCII pattern; list both cases, as in [éÉ]")
 	}
+	if javaScript {
+		pattern = fromJavaScript(pattern)
+	}
+	if ignoresCase {
+		budget.Spend(foldingSteps * strings.Count(pattern, nonSpaces))
+		if err := budget.Err(); err != nil {
+			return nil, err
+		}
+	}
+	parsed, err := syntax.Parse(pattern, syntax.Perl&^syntax.UnicodeGroups)
+	if problem, ok := errors.AsType[*syntax.Error](err); ok {
+		return nil, explain(problem)
+	} else if err != nil {
+		return nil, err
+	}
 	return syntax.Compile(parsed.Simplify())
 }
 
 // namedCharacter returns the value of a numeric escape, or else a lexeme's first character.
 func namedCharacter(piece string) rune {
+	if digits, ok := strings.CutPrefix(piece, `\u`); ok {
+		first, _, _ := strings.Cut(digits, `\u`)
+		return number(strings.Trim(first, "{}"), 16)
+	}
 	if digits, ok := strings.CutPrefix(piece, `\x`); ok {
 		return number(strings.Trim(digits, "{}"), 16)
 	}
@@ -87,7 +104,7 @@ const (
 
 var (
 	outsideClass = map[string]string{
-		`\s`: "[" + spaces + "]", `\S`: "[" + nonSpaces + "]", ".": `[^\n\r\x{2028}\x{2029}]`,
+		`\s`: "[" + spaces + "]", `\S`: "[^" + spaces + "]", ".": `[^\n\r\x{2028}\x{2029}]`,
 		"[^]": `[\x00-\x{10FFFF}]`, "[]": `[^\x00-\x{10FFFF}]`,
 	}
 	insideClass = map[string]string{`\s`: spaces, `\S`: nonSpaces, `\b`: `\x08`}
@@ -95,9 +112,6 @@ var (
 
 // fromJavaScript respells what Go's syntax lacks or reads differently.
 func fromJavaScript(pattern string) string {
-	if len(pattern) > maxPatternBytes {
-		return pattern
-	}
 	inClass := false
 	return lexeme.ReplaceAllStringFunc(pattern, func(piece string) string {
 		respellings := outsideClass

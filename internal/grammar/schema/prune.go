@@ -13,8 +13,8 @@ func (n Number) possible() bool    { return !n.Empty() }
 func (a *Array) possible() bool    { return a.Min <= a.room() }
 func (o *Object) possible() bool   { return o.obstacle() == nil }
 
-// Item returns the item at an index below Max.
-func (a *Array) Item(index int32) *Value {
+// item returns the item at an index below Max.
+func (a *Array) item(index int32) *Value {
 	if int(index) < len(a.Prefix) {
 		return a.Prefix[index]
 	}
@@ -24,7 +24,7 @@ func (a *Array) Item(index int32) *Value {
 // room returns the most items that are known to be possible.
 func (a *Array) room() int32 {
 	for i := range int32(len(a.Prefix) + 1) {
-		if !a.Item(i).possible {
+		if !a.item(i).possible {
 			return min(i, a.Max)
 		}
 	}
@@ -108,7 +108,7 @@ func culprit(v *Value) string {
 			if object, ok := form.(*Object); ok {
 				v = object.obstacle()
 			} else if array, ok := form.(*Array); ok && array.Min <= array.Max {
-				v = array.Item(array.room())
+				v = array.item(array.room())
 			}
 		}
 	}
