@@ -15,6 +15,7 @@ var (
 	separatorLine  = regexp.MustCompile(`^"?(?i:sep)=([\t!#-~])"?[,;\t]*$`)
 	templateTag    = regexp.MustCompile(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
 	templateFilter = regexp.MustCompile(`\|\s*\w+`)
+	templateString = regexp.MustCompile(`'[^']*'|"[^"]*"`)
 	templateWord   = regexp.MustCompile(`[\w\x{80}-\x{10FFFF}]+`)
 )
 
@@ -29,16 +30,23 @@ func fold(name string) string {
 }
 
 // wantedColumns returns the names by which a header is recognised: those of a prompt, or the words
-// in a template's tags. A word there that is no field, such as "if", does no harm.
+// and strings in a template's tags. A word there that is no field, such as "if", does no harm.
 func wantedColumns(template string) []string {
 	if template == "" {
 		return promptFields
 	}
-	var words []string
+	var words, quoted []string
 	for _, tag := range templateTag.FindAllString(template, -1) {
 		words = append(words, templateWord.FindAllString(templateFilter.ReplaceAllString(tag, " "), -1)...)
+		for _, literal := range templateString.FindAllString(tag, -1) {
+			// A number, or punctuation such as join's, would match a cell of data.
+			if text := literal[1 : len(literal)-1]; templateWord.MatchString(text) && trim(text) != "" && !isNumber(text) {
+				quoted = append(quoted, text)
+			}
+		}
 	}
 	words = slices.DeleteFunc(words, func(word string) bool { return word[0] >= '0' && word[0] <= '9' })
+	words = append(words, quoted...)
 	slices.Sort(words)
 	return slices.Compact(words)
 }

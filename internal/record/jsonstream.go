@@ -85,7 +85,10 @@ func (s *jsonStream) readValue(line int) Record {
 	}
 	s.in.consume(end)
 	s.indent = -1
-	if s.inArray && kind(value) == aString && unquote(value) != "" {
+	if s.inArray && kind(value) == aString {
+		if unquote(value) == "" {
+			return unreadable(value, errors.New("the prompt is an empty string"))
+		}
 		return bare(unquote(value), s.templated())
 	}
 	return s.fromJSON(value)

@@ -90,6 +90,12 @@ func TestSavingChangesNothing(t *testing.T) {
 	}
 }
 
+func TestAnEmptyStringInAnArrayFailsAsAnEmptyPrompt(t *testing.T) {
+	got := read("a.json", `["", "b"]`)
+	require.Equal(t, []string{"!1", "b"}, got.summary())
+	assert.EqualError(t, got.records[0].Err, "the prompt is an empty string")
+}
+
 func TestFormatChoice(t *testing.T) {
 	for _, c := range []struct {
 		name    string

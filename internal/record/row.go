@@ -28,9 +28,10 @@ type dialect struct {
 }
 
 type row struct {
-	cells []string
-	end   int // the offset of its last line's end
-	err   error
+	cells  []string
+	end    int // the offset of its last line's end
+	err    error
+	padded int // how many separators in a row, from the first, have a space after them
 }
 
 func (r row) filled() int {
@@ -54,9 +55,12 @@ func (d dialect) split(in *input, start int) row {
 	r := row{end: firstEnd}
 	for at := start; at <= r.end; at++ {
 		if len(r.cells) == maxColumns {
-			return row{r.cells, firstEnd, errTooWide}
+			return row{cells: r.cells, end: firstEnd, err: errTooWide}
 		}
 		rest := in.window[at:r.end]
+		if len(r.cells) == r.padded+1 && bytes.HasPrefix(rest, []byte(" ")) {
+			r.padded++
+		}
 		if opening := len(rest) - len(bytes.TrimLeft(rest, " ")); opening < len(rest) && rest[opening] == '"' {
 			cellLimit := limit
 			if len(r.cells) >= d.width {
@@ -69,7 +73,7 @@ func (d dialect) split(in *input, start int) row {
 			}
 			// Tab-separated files and lists are often written with no quoting at all.
 			if !errors.Is(err, errAfterQuote) || d.separator != '\t' && d.separator != noSeparator {
-				return row{r.cells, firstEnd, err}
+				return row{cells: r.cells, end: firstEnd, err: err}
 			}
 		}
 		if i := bytes.IndexByte(rest, d.separator); i >= 0 {

@@ -83,7 +83,7 @@ func (t *table) setHeader(header candidate, text []byte) (err error) {
 		return fmt.Errorf(`no column is named "prompt", "text" or "input" (found %s); `+
 			"rename one, make the header the first line, or use --prompt-template '{{ COLUMN }}'", list(t.columns))
 	}
-	padded := t.named > 1 && !slices.ContainsFunc(header.cells[1:t.named], func(cell string) bool { return !strings.HasPrefix(cell, " ") })
+	padded := t.named > 1 && header.padded >= t.named-1
 	t.dialect = dialect{header.separator, padded, len(t.columns)}
 	t.names, err = fieldNames(t.columns)
 	return err
@@ -132,7 +132,7 @@ func (t *table) nextRow() row {
 	last := t.in.line + 1 + bytes.Count(rest, []byte{'\n'})
 	switch suspect := t.looksLikeRows(rest); {
 	case suspect && r.err != nil:
-		return row{r.cells[:slices.IndexFunc(r.cells, spansLines)], len(first), errOpenQuote}
+		return row{cells: r.cells[:slices.IndexFunc(r.cells, spansLines)], end: len(first), err: errOpenQuote}
 	case r.err != nil:
 		r.err = fmt.Errorf("%w (its quotes run on to line %d)", r.err, last)
 	case suspect:

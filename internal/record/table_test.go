@@ -24,6 +24,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		{strings.ReplaceAll(semicolons, ";", "\t"), ""},
 		{strings.ReplaceAll(semicolons, ";", "|"), ""},
 		{strings.ReplaceAll(semicolons, ";", ", "), ""},
+		{strings.Replace(strings.ReplaceAll(semicolons, ";", ", "), "id, prompt, stars", `"id", "prompt", "stars"`, 1), ""},
 		{"sep=;\n" + semicolons, ""},
 		{"\"SEP=~\"\n" + strings.ReplaceAll(semicolons, ";", "~"), ""},
 		{strings.ReplaceAll(clean, "\n", ",\n"), ""},
@@ -106,6 +107,11 @@ func TestTemplateFindsItsColumns(t *testing.T) {
 	rec := only(t, withTemplate("Stars: {{ review_text | title }}", "Title;March\n\nReview Text ;Stars\na;5\n"))
 	assert.Equal(t, `{"Review Text":"a","Stars":"5","review_text":"a"}`, string(rec.Fields))
 	assert.Equal(t, `{"Review Text":"a","Stars":"5"}`, string(rec.Meta))
+
+	for _, template := range []string{`{{ record['Review Text'] }}`, `{{ record["Review Text"] | default('') }}`} {
+		rec = only(t, withTemplate(template, "March,\nReview Text,Stars\na,5\n"))
+		assert.Equal(t, `{"Review Text":"a","Stars":"5"}`, string(rec.Fields))
+	}
 
 	// Rendering names the missing field, record by record.
 	rec = only(t, withTemplate("{{ missing }}", "review\na, b\n"))
