@@ -1,9 +1,9 @@
 package weights
 
 import (
-	"bytes"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/edsrzf/mmap-go"
 )
@@ -51,7 +51,9 @@ var lookalikes = []struct{ start, advice string }{
 // wrongKind is the error for a file that does not start as format does.
 func wrongKind(format string, data []byte) error {
 	for _, l := range lookalikes {
-		if len(data) >= len(l.start) && bytes.EqualFold(data[:len(l.start)], []byte(l.start)) {
+		// Only HTML has no fixed case. EqualFold takes all bytes that are not UTF-8 for equal.
+		start := string(data[:min(len(data), len(l.start))])
+		if start == l.start || l.start[0] == '<' && strings.EqualFold(start, l.start) {
 			return fmt.Errorf("not a %s file: %s", format, l.advice)
 		}
 	}

@@ -3,6 +3,7 @@ package weights
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math"
 )
 
@@ -53,7 +54,7 @@ func (c *cursor) take(n uint64) []byte {
 	case n > uint64(c.fileSize)-uint64(c.offset):
 		c.err = errCutHeader
 	case n > uint64(maxGGUFHeader-c.offset):
-		c.err = corrupt("its header is over the limit of %d MiB", maxGGUFHeader>>20)
+		c.err = fmt.Errorf("its header is over the limit of %d MiB", maxGGUFHeader>>20)
 	case n > uint64(len(c.data)-c.offset):
 		c.err = errNeedMore
 	default:

@@ -3,6 +3,7 @@ package weights
 import (
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -38,7 +39,7 @@ func parseSafetensors(data []byte) (header, error) {
 	}
 	h := header{dataStart: 8 + int64(binary.LittleEndian.Uint64(data))}
 	if h.dataStart-8 > maxSafetensorsHeader {
-		return header{}, corrupt("its header is over the limit of %d MB", maxSafetensorsHeader/1_000_000)
+		return header{}, fmt.Errorf("its header is over the limit of %d MB", maxSafetensorsHeader/1_000_000)
 	}
 	if h.dataStart > int64(len(data)) {
 		return header{}, errCutHeader

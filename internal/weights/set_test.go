@@ -88,12 +88,14 @@ func TestBothFormatsGiveTheSameTensors(t *testing.T) {
 
 func TestWrongKindsOfFileAreNamed(t *testing.T) {
 	for want, content := range map[string]string{
-		"the file is empty": "",
-		"git lfs pull":      "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n",
-		"web page":          "<!DOCTYPE html><html>",
-		"PyTorch":           "PK\x03\x04\x00\x00\x08\x08\x00\x00",
-		"old GGML":          "tjgg\x03\x00\x00\x00",
-		"check the path":    "hi",
+		"the file is empty":    "",
+		"git lfs pull":         "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n",
+		"web page":             "<!DOCTYPE html><html>",
+		"PyTorch":              "PK\x03\x04\x00\x00\x08\x08\x00\x00",
+		"it is a PyTorch":      "\x80\x02\x8a\x0a",
+		"file; check the path": "\xff\x02\x8a\x0a",
+		"old GGML":             "tjgg\x03\x00\x00\x00",
+		"check the path":       "hi",
 	} {
 		assertRefused(t, writeFile(t, "model.gguf", []byte(content)), want)
 		assertRefused(t, writeFile(t, "model.safetensors", []byte(content)), want)
@@ -146,7 +148,7 @@ func TestReleasedDataIsStillReadable(t *testing.T) {
 
 func TestAHeaderPastTheLimitIsNotRead(t *testing.T) {
 	_, err := parseSafetensors(encode(int64(maxSafetensorsHeader+1), []byte("{}")))
-	assert.ErrorContains(t, err, "over the limit of 100 MB")
+	assert.EqualError(t, err, "its header is over the limit of 100 MB")
 	_, err = parseGGUF(ggufFile{keys: [][]byte{encode("k", valueString, int64(maxGGUFHeader))}}.bytes(), 2*maxGGUFHeader)
-	assert.ErrorContains(t, err, "over the limit of 128 MiB")
+	assert.EqualError(t, err, "its header is over the limit of 128 MiB")
 }
