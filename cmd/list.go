@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -20,12 +21,15 @@ func newList(con *console) *cobra.Command {
 		SuggestFor: []string{"cache", "models"},
 		Short:      "List the models in the cache, with their revisions and sizes",
 		Long: `List the models in the cache, which Hugging Face's Python client shares: a row for each
-revision and each GGUF type. A row is incomplete if it lacks a file that a run needs.`,
+revision and each GGUF type. A row is "not runnable" if it lacks a file that verbatim needs,
+though it may be whole for Python.`,
 		Example: `verbatim list
-verbatim list --format jsonl | jq -r 'select(.complete).ref'`,
+verbatim list --format jsonl | jq -r 'select(.runnable).ref'`,
 		Args: argCount(0, 0, "no argument"),
 		RunE: func(*cobra.Command, []string) error {
 			cache, entries, err := readCache()
+			// A script that removed such a row by its ref would lose the GGUF models beside it.
+			entries = slices.DeleteFunc(entries, func(entry hub.Entry) bool { return entry.Extras })
 			switch {
 			case err != nil:
 				return err
@@ -77,7 +81,7 @@ func printEntries(con *console, entries []hub.Entry) error {
 			Variant   string    `json:"variant"`
 			Commit    string    `json:"commit"`
 			Revisions []string  `json:"revisions"`
-			Complete  bool      `json:"complete"`
+			Runnable  bool      `json:"runnable"`
 			Path      string    `json:"path"`
 			FileBytes int64     `json:"file_bytes"`
 			Modified  time.Time `json:"modified"`
@@ -107,7 +111,7 @@ func entryTable(entries []hub.Entry) string {
 		if entry.Commit == "" {
 			modified += "  unfinished download"
 		} else if entry.Path == "" {
-			modified += "  incomplete"
+			modified += "  not runnable"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", entry.Ref.At("main"), revision, formatSize(entry.Bytes), modified)
 	}

@@ -99,7 +99,11 @@ func fetch(ctx context.Context, client *hub.Client, ref hub.Ref, refresh bool) (
 		if ctx.Err() != nil {
 			return "", ctx.Err()
 		}
-		client.Note(fmt.Sprintf("cannot ask the hub whether %s has %s; using the cached files as they are", ref.Repo, doubt))
+		trouble := fmt.Sprintf("cannot ask the hub whether %s has %s", ref.Repo, doubt)
+		if left := cached.Unsettled(); ref.Variant == "" && len(left) > 0 && slices.Contains(cached.Files, left[0]) {
+			trouble = fmt.Sprintf("cannot download %s's %s", ref.Repo, doubt)
+		}
+		client.Note(trouble + "; using the cached files as they are")
 		return path, nil
 	case path != "":
 		return path, nil

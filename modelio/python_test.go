@@ -75,3 +75,25 @@ func TestANearNameInTheCacheDoesNotStandInForAGGUFType(t *testing.T) {
 	assert.Empty(t, h.Requests())
 	assert.Equal(t, "tiny-llama-q8_0.gguf", filepath.Base(h.fetch(repo+":Q8_0", FetchOptions{})))
 }
+
+func TestAListedSettingsFileThatPythonLeftOutGetsANoteOffline(t *testing.T) {
+	h := serve(t, "tiny-llama")
+	h.cacheAsPython("generation_config.json")
+	h.write("trees/"+h.commit+".json", []byte(`{"format_version":1,"files":{"generation_config.json":{},
+		"config.json":{},"model.safetensors":{},"tokenizer.json":{}}}`))
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	var notes []string
+	open(t, h.fetch(repo, FetchOptions{Note: func(line string) { notes = append(notes, line) }}))
+	assert.Equal(t, []string{"cannot download org/name's generation_config.json; using the cached files as they are"}, notes)
+
+	t.Setenv("HF_HUB_OFFLINE", "0")
+	h.fetch(repo, FetchOptions{})
+	assert.Equal(t, []string{"generation_config.json"}, h.downloaded())
+}
+
+func TestAShortCommitDoesNotBecomeABranch(t *testing.T) {
+	h := serve(t, "tiny-llama")
+	h.cacheAsPython()
+	assert.Equal(t, h.commit, filepath.Base(h.fetch(repo+"@"+h.commit[:7], FetchOptions{})))
+	assert.NoFileExists(t, filepath.Join(h.cache, "refs", h.commit[:7]))
+}

@@ -146,7 +146,7 @@ func Pin(name, path string) string {
 // so that later runs need not ask the hub.
 func (s *Snapshot) Record(revision string) error {
 	_ = writeFile(s.inRepo("verbatim", s.Commit+".files"), strings.Join(s.Files, "\n")+"\n") // a read-only cache is still of use
-	if revision == s.Commit {
+	if len(revision) >= ShortCommit && strings.HasPrefix(s.Commit, strings.ToLower(revision)) {
 		return nil
 	}
 	return writeFile(s.inRepo("refs", revision), s.Commit)

@@ -121,9 +121,12 @@ func (f *File) matches(digest hash.Hash) bool {
 	return hex.EncodeToString(digest.Sum(nil)) == f.checksum
 }
 
+// partialSuffix ends the name of a blob that is still being downloaded, by us or by the Python client.
+const partialSuffix = ".incomplete"
+
 // downloadBlob gives the blob its name only once it is whole, checked and on disk.
 func (f *File) downloadBlob(ctx context.Context, blob string) error {
-	partial := blob + ".incomplete"
+	partial := blob + partialSuffix
 	file, err := os.OpenFile(partial, os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return cacheError(err)

@@ -1,6 +1,9 @@
 package hub
 
 import (
+	"errors"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -8,7 +11,7 @@ import (
 )
 
 // Find returns the path of the snapshot's model, or of its GGUF variant, if the cache has it. S may be nil.
-// The Python client can cache single files with no listing. Doubt then names what the commit may also have,
+// The Python client can cache single files. Doubt then names what the commit has too, or may have,
 // and would change the output.
 func (s *Snapshot) Find(variant string) (path, doubt string) {
 	if s == nil {
@@ -25,6 +28,10 @@ func (s *Snapshot) Find(variant string) (path, doubt string) {
 		return s.Path(parts[0]), doubt
 	}
 	settings, err := checkpoint.SettingsFiles(s.Files)
+	settings = slices.DeleteFunc(settings, func(name string) bool {
+		_, err := os.Lstat(s.Path(name)) // a link to a lost blob would fail to open
+		return errors.Is(err, fs.ErrNotExist) && slices.Contains(checkpoint.OptionalFiles, name)
+	})
 	if err != nil || !s.hasAll(settings) {
 		return "", ""
 	}

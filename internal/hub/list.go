@@ -21,8 +21,11 @@ type Entry struct {
 	Path      string   // for Open, or "" if files are missing
 	Bytes     int64    // a file that entries share counts in each
 	Modified  time.Time
+	// Extras marks files beside GGUF models that make no model, such as a README. Ref means those models too.
+	Extras bool
 
-	files []string // in the snapshot, or with no Commit in blobs
+	files     []string // in the snapshot, or with no Commit in blobs
+	wholeRepo bool     // Match found it by a name with no revision or variant
 }
 
 // Folder is where the cache is.
@@ -49,17 +52,11 @@ func (c *Client) listRepo(repo string) (entries []Entry) {
 	for _, commit := range all.commits("") {
 		entries = append(entries, c.Cached(Ref{Repo: repo, Revision: commit}).entries()...)
 	}
-	var linked, unlinked fileSet
-	var left []string
-	linked.addAll(all.inRepo("snapshots"), filesUnder(all.inRepo("snapshots")))
-	for _, name := range filesUnder(all.inRepo("blobs")) {
-		if info, err := os.Stat(all.inRepo("blobs", name)); err == nil && !linked.has(info) {
-			unlinked.add(info)
-			left = append(left, name)
-		}
-	}
-	if unlinked.bytes > 0 {
-		entries = append(entries, Entry{Ref: Ref{Repo: repo, Revision: "main"}, Bytes: unlinked.bytes, Modified: unlinked.modified, files: left})
+	// Any other blob may be in use with no snapshot: older Python clients' --local-dir links to it from outside.
+	left := keep(filesUnder(all.inRepo("blobs")), func(name string) bool { return strings.HasSuffix(name, partialSuffix) })
+	var partial fileSet
+	if partial.addAll(all.inRepo("blobs"), left); partial.bytes > 0 {
+		entries = append(entries, Entry{Ref: Ref{Repo: repo, Revision: "main"}, Bytes: partial.bytes, Modified: partial.modified, files: left})
 	}
 	return entries
 }
@@ -78,7 +75,10 @@ func (s *Snapshot) entries() (entries []Entry) {
 		set.addAll(s.Path(""), files)
 		ref.Variant = variant
 		path, _ := s.Find(variant)
-		entries = append(entries, Entry{ref, s.Commit, revisions, path, set.bytes, set.modified, files})
+		entries = append(entries, Entry{
+			Ref: ref, Commit: s.Commit, Revisions: revisions, Path: path, Bytes: set.bytes, Modified: set.modified,
+			Extras: variant == "" && path == "" && len(entries) > 0, files: files,
+		})
 	}
 	rest := filesUnder(s.Path(""))
 	for _, model := range ggufModels(s.Files) {
@@ -137,6 +137,9 @@ func Match(entries []Entry, name string) ([]Entry, error) {
 	}
 	if len(entries) == 0 {
 		return nil, NotFound("%s is not in the cache", name)
+	}
+	for i := range entries {
+		entries[i].wholeRepo = ref.Variant == "" && !strings.Contains(name, "@")
 	}
 	return entries, nil
 }

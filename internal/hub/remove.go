@@ -1,8 +1,10 @@
 package hub
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -24,7 +26,7 @@ type Removal struct {
 }
 
 // PlanRemoval finds what can be deleted with the entries, which are from List. A blob stays while another
-// snapshot links to it. A repository goes whole, unfinished downloads too, with the last of its snapshots.
+// snapshot links to it. A repository's folder goes only if the entries account for all its snapshots and blobs.
 func (c *Client) PlanRemoval(entries []Entry) (*Removal, error) {
 	root, err := os.OpenRoot(c.cache)
 	if err != nil {
@@ -74,6 +76,11 @@ func (r *Removal) planRepo(repo string, entries []Entry) error {
 		}
 	}
 	blobs, snapshots := r.inCache(folder+"/blobs"), r.inCache(folder+"/snapshots")
+	blobNames, blobsErr := readableFiles(blobs)
+	links, linksErr := readableFiles(snapshots)
+	if err := cmp.Or(blobsErr, linksErr); err != nil {
+		return fmt.Errorf("cannot tell which files are in use (%w); nothing was removed, so repair that and run again", err)
+	}
 	var unwanted fileSet
 	going := map[string]bool{}
 	for _, entry := range entries {
@@ -81,26 +88,51 @@ func (r *Removal) planRepo(repo string, entries []Entry) error {
 			unwanted.addAll(blobs, entry.files)
 			continue
 		}
+		if entry.wholeRepo {
+			unwanted.addAll(blobs, blobNames)
+		}
 		unwanted.addAll(filepath.Join(snapshots, entry.Commit), entry.files)
 		for _, name := range entry.files {
 			going[entry.Commit+"/"+name] = true
 		}
 	}
-	staying := keep(filesUnder(snapshots), func(name string) bool { return !going[name] })
-	if len(staying) == 0 {
+	staying := keep(links, func(name string) bool { return !going[name] })
+	r.kept.addAll(snapshots, staying)
+	var goingBlobs []string
+	blobStays := false
+	for _, name := range blobNames {
+		if blob, err := os.Stat(filepath.Join(blobs, name)); err == nil && unwanted.has(blob) && !r.kept.has(blob) {
+			goingBlobs = append(goingBlobs, name)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			blobStays = true
+		}
+	}
+	if len(staying) == 0 && !blobStays {
 		r.paths = append(r.paths, folder+"/refs", folder+"/snapshots", folder)
 		return nil
 	}
 	for _, entry := range entries {
 		r.planEntry(entry, staying)
 	}
-	r.kept.addAll(snapshots, staying)
-	for _, name := range filesUnder(blobs) {
-		if blob, err := os.Stat(filepath.Join(blobs, name)); err == nil && unwanted.has(blob) && !r.kept.has(blob) {
-			r.paths = append(r.paths, folder+"/blobs/"+name)
-		}
+	for _, name := range goingBlobs {
+		r.paths = append(r.paths, folder+"/blobs/"+name)
 	}
 	return nil
+}
+
+// readableFiles is filesUnder for a caller that must not take what it cannot read, or follow, for absent.
+func readableFiles(folder string) (names []string, err error) {
+	err = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			names = append(names, name)
+			_, err = fs.Stat(os.DirFS(folder), name)
+		}
+		if err == nil || errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return fmt.Errorf("in %s: %w", folder, err)
+	})
+	return names, err
 }
 
 // planEntry takes an entry's links, and with the last of a commit's all that is known of that commit.

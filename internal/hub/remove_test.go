@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/gofrs/flock"
@@ -163,18 +164,69 @@ func TestNoLinkLeadsARemovalOutOfTheCache(t *testing.T) {
 }
 
 func TestAFileInPythonsSharedStoreGoesWithItsLastLink(t *testing.T) {
-	d := newDisk(t)
-	stored := "blobs/cc/" + strings.Repeat("c", 64)
-	const refs = "models--org--name/blobs/1\nmodels--org--fork/blobs/1\nmodels--org--gone/blobs/1\n"
-	d.write("blobs/.huggingface-shared-blobs", "1\n")
-	d.write(stored, "1234")
-	d.write(stored+".refs", refs)
-	for _, repo := range []string{"models--org--name", "models--org--fork"} {
-		d.link(repo+"/blobs/1", "../../"+stored, os.Symlink)
-		d.link(repo+"/snapshots/"+older+"/m-F16.gguf", "../../blobs/1", os.Symlink)
+	for _, version := range []string{"1\n", "1\r\n"} {
+		d := newDisk(t)
+		stored := "blobs/cc/" + strings.Repeat("c", 64)
+		const refs = "models--org--name/blobs/1\nmodels--org--fork/blobs/1\nmodels--org--gone/blobs/1\n"
+		d.write("blobs/.huggingface-shared-blobs", version)
+		d.write(stored, "1234")
+		d.write(stored+".refs", refs)
+		for _, repo := range []string{"models--org--name", "models--org--fork"} {
+			d.link(repo+"/blobs/1", "../../"+stored, os.Symlink)
+			d.link(repo+"/snapshots/"+older+"/m-F16.gguf", "../../blobs/1", os.Symlink)
+		}
+		assert.Zero(t, d.remove("org/name"))
+		assert.Equal(t, []string{"org/fork:F16@" + older + " 4 true"}, d.listed())
+		assert.Equal(t, 4+len(refs), d.remove("org/fork"))
+		assert.NoFileExists(t, d.at(stored))
 	}
-	assert.Zero(t, d.remove("org/name"))
-	assert.Equal(t, []string{"org/fork:F16@" + older + " 4 true"}, d.listed())
-	assert.Equal(t, 4+len(refs), d.remove("org/fork"))
-	assert.NoFileExists(t, d.at(stored))
+}
+
+func TestABlobWithNoLinkIsNotAnUnfinishedDownload(t *testing.T) {
+	d := newDisk(t)
+	d.write("models--org--name/blobs/3", "123") // as older Python clients' --local-dir leaves it
+	d.write("models--org--name/blobs/5.incomplete", "12345")
+	assert.Equal(t, []string{"org/name 5 false"}, d.listed())
+	assert.Equal(t, 5, d.remove("org/name"))
+	assert.FileExists(t, d.at("models--org--name/blobs/3"))
+
+	d.put(older, "m-Q4_0.gguf", 1000)
+	assert.Equal(t, 1003, d.remove("org/name"))
+	assert.NoDirExists(t, d.at("models--org--name"))
+}
+
+func TestANarrowedNameTakesTheFolderOnlyIfAllOfItIsMeant(t *testing.T) {
+	for _, name := range []string{"org/name:Q4_0", "org/name@" + older} {
+		d := newDisk(t)
+		d.put(older, "m-Q4_0.gguf", 1000)
+		d.write("models--org--name/blobs/5.incomplete", "12345")
+		assert.Equal(t, 1000, d.remove(name))
+		assert.Equal(t, []string{"org/name 5 false"}, d.listed())
+
+		d = newDisk(t)
+		d.put(older, "m-Q4_0.gguf", 1000)
+		assert.Equal(t, 1000, d.remove(name))
+		assert.NoDirExists(t, d.at("models--org--name"))
+	}
+}
+
+func TestASnapshotThatCannotBeReadStopsARemoval(t *testing.T) {
+	const snapshot = "models--org--name/snapshots/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
+	d := twoCommits(t)
+	d.link(snapshot+"/dangling", "nowhere", os.Symlink)
+	assert.Equal(t, 1000, d.remove("org/name:Q4_0"))
+	d.link(snapshot+"/loop", "loop", os.Symlink)
+	_, err := d.plan("org/name@main")
+	require.ErrorIs(t, err, syscall.ELOOP)
+
+	if os.Getuid() == 0 {
+		return // root reads any folder
+	}
+	for _, mode := range []os.FileMode{0, 0o400} {
+		d := twoCommits(t)
+		require.NoError(t, os.Chmod(d.at(snapshot), mode))
+		_, err := d.plan("org/name@main")
+		require.NoError(t, os.Chmod(d.at(snapshot), 0o700))
+		require.ErrorIs(t, err, os.ErrPermission)
+	}
 }

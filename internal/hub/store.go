@@ -21,7 +21,7 @@ var storedPattern = regexp.MustCompile(`^blobs/[0-9a-f]{2}/[0-9a-f]{64}$`)
 
 // planStore adds the stored files whose last link goes. In any doubt a file stays.
 func (r *Removal) planStore() error {
-	if version, _ := r.root.ReadFile("blobs/.huggingface-shared-blobs"); string(version) != "1\n" {
+	if version, _ := r.root.ReadFile("blobs/.huggingface-shared-blobs"); strings.TrimSpace(string(version)) != "1" {
 		return nil
 	}
 	going, seen := r.files(), map[string]bool{}
