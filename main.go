@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/term"
+
 	"github.com/verbatim/verbatim/cmd"
 )
 
@@ -31,16 +33,18 @@ func main() {
 		case <-exit:
 		case <-signals:
 		}
-		dieBy(received.(syscall.Signal))
+		if received == os.Interrupt && term.IsTerminal(int(os.Stderr.Fd())) {
+			dieByInterrupt()
+		}
+		os.Exit(128 + int(received.(syscall.Signal)))
 	}
 }
 
-// dieBy ends the process as the signal would have. A shell leaves a loop only for a child that a signal
-// killed, whatever its exit code. Windows cannot send one, and a container's first process is immune.
-func dieBy(received syscall.Signal) {
-	signal.Reset(received)
-	if self, err := os.FindProcess(os.Getpid()); err == nil && self.Pid != 1 && self.Signal(received) == nil {
+// dieByInterrupt ends the process as Ctrl-C would have. A shell leaves a loop only for a child that the signal
+// killed, whatever its exit code. It returns on Windows, which cannot send one, and in a container's first process.
+func dieByInterrupt() {
+	signal.Reset(os.Interrupt)
+	if self, err := os.FindProcess(os.Getpid()); err == nil && self.Pid != 1 && self.Signal(os.Interrupt) == nil {
 		time.Sleep(200 * time.Millisecond) // for its delivery; it does nothing if our parent had it ignored
 	}
-	os.Exit(128 + int(received))
 }

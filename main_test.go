@@ -94,7 +94,7 @@ func TestAScriptGetsEachAnswerAndASignalEndsTheWait(t *testing.T) {
 		}
 		require.NoError(t, p.Process.Signal(signal))
 		assert.Equal(t, code, p.exitCode())
-		assert.False(t, p.ProcessState.Exited(), "the signal itself ends it")
+		assert.True(t, p.ProcessState.Exited(), "a parent that is no shell sees the code too")
 		assert.Empty(t, p.stderr.String())
 	}
 }
@@ -213,6 +213,21 @@ func TestCtrlCEndsAShellLoop(t *testing.T) {
 	shown, _ := io.ReadAll(terminal) // ends with an error when the process does
 	assert.Equal(t, 130, p.exitCode())
 	assert.NotContains(t, string(shown), "the loop went on")
+}
+
+func TestOnATerminalOnlySIGINTKills(t *testing.T) {
+	for signal, want := range map[syscall.Signal]string{syscall.SIGINT: "signal: interrupt", syscall.SIGTERM: "exit status 143"} {
+		p := verbatim(t, append([]string{"generate-async"}, endless...)...)
+		p.Stderr = nil
+		terminal, err := pty.Start(p.Cmd)
+		require.NoError(t, err)
+		_, err = terminal.Read(make([]byte, 1))
+		require.NoError(t, err)
+		require.NoError(t, p.Process.Signal(signal))
+		_, _ = io.Copy(io.Discard, terminal) // ends with an error when the process does
+		require.EqualError(t, p.Wait(), want)
+		terminal.Close()
+	}
 }
 
 func TestABatchShowsProgressOnATerminal(t *testing.T) {
