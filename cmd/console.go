@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/jsonenc"
 )
 
 // console is a command's three streams. Stdout holds results only; all else
@@ -85,7 +85,7 @@ func (c *console) print(text string) error {
 }
 
 func (c *console) printJSON(value any) error {
-	line, err := result.Encode(value)
+	line, err := jsonenc.Line(value)
 	if err != nil {
 		return err
 	}

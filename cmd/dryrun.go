@@ -11,6 +11,7 @@ import (
 
 	"github.com/verbatim/verbatim/internal/job"
 	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/jsonenc"
 	"github.com/verbatim/verbatim/internal/record"
 )
 
@@ -78,9 +79,9 @@ func dryRunEncoding(format string) (header string, encode func(job.Task) ([]byte
 	case formatJSONL:
 		return "", func(task job.Task) ([]byte, error) {
 			if task.Err != nil {
-				return result.Encode(job.ErrorLine(job.Outcome{Task: task, Err: task.Err}))
+				return jsonenc.Line(job.ErrorLine(job.Outcome{Task: task, Err: task.Err}))
 			}
-			return result.Encode(dryRunCounts(task))
+			return jsonenc.Line(dryRunCounts(task))
 		}
 	case formatCSV:
 		table := record.NewCSVEncoder(nil, dryRunColumns)

@@ -9,7 +9,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/jsonenc"
 	"github.com/verbatim/verbatim/internal/record"
 )
 
@@ -85,7 +85,7 @@ func (c *CSV) Encode(outcome Outcome) ([]byte, error) {
 		cells[promptTokensColumn] = strconv.Itoa(len(outcome.Result.PromptTokenIDs))
 		cells[reasoningColumn] = outcome.Result.Reasoning
 		if choices := outcome.Result.ChoiceLogprobs; choices != nil {
-			object, err := result.Encode(choices)
+			object, err := jsonenc.Line(choices)
 			if err != nil {
 				return nil, err
 			}

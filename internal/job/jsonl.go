@@ -10,6 +10,7 @@ import (
 
 	"github.com/verbatim/verbatim/generate"
 	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/jsonenc"
 	"github.com/verbatim/verbatim/internal/kernel"
 )
 
@@ -44,7 +45,7 @@ func (j *JSONL) linesSHA256() string { return hex.EncodeToString(j.linesHash().S
 
 func (j *JSONL) encode(outcome Outcome) ([]byte, error) {
 	if outcome.Task.Err != nil {
-		return result.Encode(ErrorLine(outcome))
+		return jsonenc.Line(ErrorLine(outcome))
 	}
 	if outcome.Err != nil {
 		line := ErrorLine(outcome)
@@ -53,14 +54,14 @@ func (j *JSONL) encode(outcome Outcome) ([]byte, error) {
 			return nil, err
 		}
 		line.Sample, line.Seed, line.Fingerprint = &outcome.Sample, outcome.Resolved.Sampling.Seed, fingerprint
-		return result.Encode(line)
+		return jsonenc.Line(line)
 	}
 	line, err := j.blankResult(outcome.Task)
 	if err != nil {
 		return nil, err
 	}
 	line.SetOutput(outcome.Result)
-	return result.Encode(line)
+	return jsonenc.Line(line)
 }
 
 // blankResult is a task's result without what the engine makes.
@@ -98,7 +99,7 @@ func (j *JSONL) fingerprint(task Task) (string, error) {
 		return "", err
 	}
 	blank.Model.Ref = blank.Model.Identity()
-	encoded, err := result.Encode(blank)
+	encoded, err := jsonenc.Line(blank)
 	sum := sha256.Sum256(encoded)
 	// The letter keeps a spreadsheet from reading the digits as a number.
 	return "v" + hex.EncodeToString(sum[:8]), err
@@ -124,5 +125,5 @@ func EncodeChunk(task Task, chunk generate.Chunk) ([]byte, error) {
 	if result.On(task.Resolved.Settings.Logprobs) && !math.IsNaN(float64(chunk.Token.Logprob)) { // a server may send text alone
 		line.Logprob, line.Top = &chunk.Token.Logprob, result.Logprobs(chunk.Token.Top)
 	}
-	return result.Encode(line)
+	return jsonenc.Line(line)
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/jsonenc"
 )
 
 func (*JSONL) readLine(file *bufio.Reader) ([]byte, error) { return file.ReadBytes('\n') }
@@ -117,7 +118,7 @@ func (j *JSONL) checkResult(line *keptLine, task Task) error {
 }
 
 func checkParams(was map[string]json.RawMessage, params result.Params) error {
-	encoded, err := result.Encode(params)
+	encoded, err := jsonenc.Line(params)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/jsonenc"
 )
 
 func TestParamsAreReadAsPeopleWriteThem(t *testing.T) {
@@ -18,7 +19,7 @@ func TestParamsAreReadAsPeopleWriteThem(t *testing.T) {
 		`{"template_var":{"n":12345678901234567890}}`:          `{"template_vars":{"n":12345678901234567890}}`,
 		`{"seed":18446744073709551615,"logit_bias":{"7":-1}}`:  `{"seed":18446744073709551615,"logit_bias":{"7":-1}}`,
 	} {
-		encoded, err := result.Encode(sampled(t, given))
+		encoded, err := jsonenc.Line(sampled(t, given))
 		require.NoError(t, err)
 		assert.Equal(t, want+"\n", string(encoded))
 	}
@@ -50,7 +51,7 @@ func TestARecordsParamsReachNoOtherRecord(t *testing.T) {
 	} {
 		task, err := plan.Next()
 		require.NoError(t, err)
-		encoded, err := result.Encode(result.Params{Options: task.Resolved.Sampling, Settings: task.Resolved.Settings})
+		encoded, err := jsonenc.Line(result.Params{Options: task.Resolved.Sampling, Settings: task.Resolved.Settings})
 		require.NoError(t, err)
 		assert.Equal(t, want+"\n", string(encoded))
 	}

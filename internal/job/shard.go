@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/jsonenc"
 )
 
 // Shard picks the records whose position modulo Count is Index. The zero value picks all.
@@ -34,12 +35,12 @@ func (j *JSONL) CloseShard(plan *Plan, templateSource string, lines int) ([]byte
 	if err != nil {
 		return nil, err
 	}
-	settings, err := result.Encode([]any{plan.Params, templateSource})
+	settings, err := jsonenc.Line([]any{plan.Params, templateSource})
 	if err != nil {
 		return nil, err
 	}
 	settingsSum := sha256.Sum256(settings)
-	return result.Encode(result.Shard{
+	return jsonenc.Line(result.Shard{
 		Type: result.TypeShard, Shard: plan.Shard.Index, Shards: plan.Shard.Count, Lines: lines,
 		LinesSHA256: j.linesSHA256(),
 		Run: result.Run{

@@ -3,10 +3,11 @@ package openai
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
 	"iter"
+
+	"github.com/verbatim/verbatim/internal/jsonenc"
 )
 
 // EventStream is the media type of a streamed reply.
@@ -20,18 +21,9 @@ const LastEvent = "data: " + done + "\n\n"
 // ErrCut means that a stream ended before its LastEvent.
 var ErrCut = errors.New("the stream ended in the middle")
 
-// Marshal gives a value as one line of JSON, with its newline.
-func Marshal(value any) ([]byte, error) {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return encoded.Bytes(), err
-}
-
 // Event gives a value as a server-sent event.
 func Event(value any) ([]byte, error) {
-	line, err := Marshal(value)
+	line, err := jsonenc.Line(value)
 	return append(append([]byte("data: "), line...), '\n'), err
 }
 

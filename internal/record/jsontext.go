@@ -8,6 +8,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/verbatim/verbatim/internal/jsonenc"
 )
 
 // maxDepth bounds how often the same bytes are scanned, in nested values and in unclosed ones.
@@ -41,7 +43,7 @@ func canonical(text []byte) ([]byte, error) {
 			if bytes.IndexByte(literal, '\\') < 0 {
 				out = append(out, literal...)
 			} else {
-				out = appendString(out, unquote(literal))
+				out = jsonenc.AppendString(out, unquote(literal))
 			}
 			i += len(literal) - 1
 		default:
@@ -107,23 +109,6 @@ func unquote(literal []byte) (text string) {
 	}
 	_ = json.Unmarshal(literal, &text) // canonical has checked it
 	return text
-}
-
-// appendString escapes as RFC 8785 does. Hashes depend on the spelling, and encoding/json's
-// has changed between Go versions.
-func appendString(out []byte, text string) []byte {
-	out = append(slices.Grow(out, len(text)+2), '"')
-	for i := range len(text) {
-		c := text[i]
-		if c >= ' ' && c != '"' && c != '\\' {
-			out = append(out, c)
-		} else if short := strings.IndexByte("\"\\\b\f\n\r\t", c); short >= 0 {
-			out = append(out, '\\', `"\bfnrt`[short])
-		} else {
-			out = fmt.Appendf(out, `\u%04x`, c)
-		}
-	}
-	return append(out, '"')
 }
 
 const (

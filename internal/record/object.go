@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+
+	"github.com/verbatim/verbatim/internal/jsonenc"
 )
 
 // object is a JSON object whose keys keep their order. Its values are canonical.
@@ -42,7 +44,7 @@ func (o object) encode() []byte {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = append(appendString(out, f.name), ':')
+		out = append(jsonenc.AppendString(out, f.name), ':')
 		out = append(out, f.value...)
 	}
 	return append(out, '}')

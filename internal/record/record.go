@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/jsonenc"
 )
 
 // Record is one line, JSON object or table row of the input.
@@ -61,7 +62,7 @@ func FromPrompt(index int, prompt string) Record {
 }
 
 func bare(prompt string, templated bool) Record {
-	value := appendString(nil, prompt)
+	value := jsonenc.AppendString(nil, prompt)
 	rec := Record{SHA256: object{{textFields[0], value}}.sha256(), Meta: json.RawMessage("{}")}
 	if !templated {
 		rec.Prompt = prompt

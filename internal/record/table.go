@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/verbatim/verbatim/internal/jsonenc"
 )
 
 // table reads the rows of a CSV or TSV file.
@@ -190,7 +192,7 @@ func (t *table) decode(r row, text []byte) (rec Record) {
 func (t *table) withSpellings(fields object, cells []string) object {
 	for _, u := range t.used {
 		if u.word != t.names[u.column] {
-			fields = append(fields, field{u.word, appendString(nil, cells[u.column])})
+			fields = append(fields, field{u.word, jsonenc.AppendString(nil, cells[u.column])})
 		}
 	}
 	return fields
@@ -213,9 +215,9 @@ func (t *table) fields(cells []string) (object, error) {
 			}
 			fields = append(fields, field{name, value})
 		case name == idField:
-			fields = append(fields, field{name, appendString(nil, trim(cell))})
+			fields = append(fields, field{name, jsonenc.AppendString(nil, trim(cell))})
 		default:
-			fields = append(fields, field{name, appendString(nil, cell)})
+			fields = append(fields, field{name, jsonenc.AppendString(nil, cell)})
 		}
 	}
 	return fields, nil

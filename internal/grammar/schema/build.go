@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/verbatim/verbatim/internal/grammar/dfa"
+	"github.com/verbatim/verbatim/internal/jsonenc"
 )
 
 type builder struct {
@@ -161,7 +162,7 @@ func (b *builder) object(c conjunction) (*Object, error) {
 		if keys.allows(name) {
 			value = b.value(c.property(b.budget, name))
 		}
-		object.Properties = append(object.Properties, Property{quote(name), required[name], value})
+		object.Properties = append(object.Properties, Property{string(jsonenc.AppendString(nil, name)), required[name], value})
 	}
 	// Keys that nobody asked for are valid by default, but are not what the author of a list wants.
 	other := c.child(b.budget, func(r *rule) *rule { return r.additional })

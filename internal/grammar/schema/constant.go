@@ -2,10 +2,11 @@ package schema
 
 import (
 	"encoding/json"
-	"fmt"
 	"math/big"
 	"strconv"
 	"strings"
+
+	"github.com/verbatim/verbatim/internal/jsonenc"
 )
 
 // A constant is a value of an enum or a const that is neither an array nor an object.
@@ -26,7 +27,7 @@ type enum struct {
 func readConstant(e *element) (constant, error) {
 	switch value := e.token.(type) {
 	case string:
-		quoted := quote(value)
+		quoted := string(jsonenc.AppendString(nil, value))
 		return constant{kind: stringType, spelling: quoted, identity: quoted, text: value}, nil
 	case bool:
 		word := strconv.FormatBool(value)
@@ -59,22 +60,6 @@ func readNumber(e *element) (*big.Rat, error) {
 	}
 	value, _ := new(big.Rat).SetString(number.String())
 	return value, nil
-}
-
-// quote spells text with as few escapes as JSON allows. encoding/json escapes more, and not the same
-// characters in every Go release.
-func quote(text string) string {
-	quoted := []byte{'"'}
-	for _, c := range []byte(text) {
-		if i := strings.IndexByte("\"\\\b\f\n\r\t", c); i >= 0 {
-			quoted = append(quoted, '\\', `"\bfnrt`[i])
-		} else if c < ' ' {
-			quoted = fmt.Appendf(quoted, `\u%04x`, c)
-		} else {
-			quoted = append(quoted, c)
-		}
-	}
-	return string(append(quoted, '"'))
 }
 
 // oneOfValues returns the rule that only the given values meet. Arrays and objects become schemas,

@@ -2,7 +2,6 @@
 package result
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -156,15 +155,6 @@ type DryRun struct {
 	PromptTokens int    `json:"prompt_tokens"`
 	MaxNewTokens int    `json:"max_new_tokens"`
 	Samples      int    `json:"samples"`
-}
-
-// Encode gives a value as one line of JSON, with its newline.
-func Encode(line any) ([]byte, error) {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(line)
-	return encoded.Bytes(), err
 }
 
 // SetOutput fills in what the engine made. Params must be set first.

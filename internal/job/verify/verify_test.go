@@ -10,6 +10,7 @@ import (
 
 	"github.com/verbatim/verbatim/generate"
 	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/jsonenc"
 	"github.com/verbatim/verbatim/internal/kernel"
 	"github.com/verbatim/verbatim/modelio"
 	"github.com/verbatim/verbatim/sampling"
@@ -46,7 +47,7 @@ func recordLine(t testing.TB, model *Model, tokens int, sha256 string) []byte {
 		Params: result.Params{Options: made.Sampling, Settings: made.Settings}, Model: result.Model{SHA256: sha256}, Numerics: kernel.Numerics,
 	}
 	line.SetOutput(made)
-	encoded, err := result.Encode(line)
+	encoded, err := jsonenc.Line(line)
 	require.NoError(t, err)
 	return encoded
 }

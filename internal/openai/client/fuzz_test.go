@@ -8,6 +8,7 @@ import (
 
 	"github.com/verbatim/verbatim/generate"
 	"github.com/verbatim/verbatim/internal/job/result"
+	"github.com/verbatim/verbatim/internal/jsonenc"
 	"github.com/verbatim/verbatim/internal/openai"
 )
 
@@ -42,7 +43,7 @@ func FuzzAnswer(f *testing.F) {
 		require.Equal(t, made.Text, shown)
 		line := result.Result{Params: result.Params{Settings: settings}, Model: result.Model{Remote: true}}
 		line.SetOutput(made)
-		_, err = result.Encode(line)
+		_, err = jsonenc.Line(line)
 		require.NoError(t, err)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/jsonenc"
 	"github.com/verbatim/verbatim/internal/openai"
 	"github.com/verbatim/verbatim/sampling"
 )
@@ -136,7 +137,7 @@ func (c *Client) encode(r generate.Request, resolved generate.Resolved) (path st
 		b.ResponseFormat = &openai.ResponseFormat{Type: openai.FormatObject}
 	}
 	c.kind.extend(b, resolved)
-	encoded, err = openai.Marshal(b)
+	encoded, err = jsonenc.Line(b)
 	return path, encoded, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/jsonenc"
 	"github.com/verbatim/verbatim/internal/openai"
 )
 
@@ -64,7 +65,7 @@ func (x *exchange) body() ([]byte, error) {
 func (x *exchange) reply(value any) error { return x.replyWith(http.StatusOK, value) }
 
 func (x *exchange) replyWith(status int, value any) error {
-	body, err := openai.Marshal(value)
+	body, err := jsonenc.Line(value)
 	if err != nil {
 		return err
 	}
