@@ -38,9 +38,7 @@ func realFile(t testing.TB, name string) []byte {
 			t.Skip("VERBATIM_TEST_MODELS is not 1")
 		}
 		var err error
-		if folder, err = modelio.Fetch(t.Context(), name, modelio.FetchOptions{}); err != nil && name != gpt2 {
-			t.Skipf("SKIPPED, the hub did not serve %s: %v", name, err)
-		}
+		folder, err = modelio.Fetch(t.Context(), name, modelio.FetchOptions{})
 		require.NoError(t, err)
 	} else {
 		folder = filepath.Join(outsideFolder(t, "VERBATIM_TEST_TOKENIZERS"), name)

@@ -30,9 +30,7 @@ func modelFolder(t *testing.T, name string) string {
 		t.Skip("VERBATIM_TEST_MODELS is not 1")
 	}
 	folder, err := modelio.Fetch(t.Context(), name, modelio.FetchOptions{})
-	if err != nil {
-		t.Skipf("SKIPPED, the hub did not serve %s: %v", name, err)
-	}
+	require.NoError(t, err)
 	return folder
 }
 

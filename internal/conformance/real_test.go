@@ -30,7 +30,7 @@ func fetch(t *testing.T, name string) string {
 		t.Skip("set VERBATIM_TEST_MODELS=1 to download and test the real models")
 	}
 	path, err := modelio.Fetch(t.Context(), readReference(t, "real", name).Model, modelio.FetchOptions{})
-	if err != nil && name != gpt2 && refusal.MatchString(err.Error()) {
+	if err != nil && name == largeSmol && refusal.MatchString(err.Error()) {
 		t.Skipf("WARNING: NOT TESTED, because the hub refused: %v", err)
 	}
 	require.NoError(t, err)
