@@ -49,7 +49,7 @@ func compareWithListing(t *testing.T, name string, current []string) {
 func TestGoAPIListing(t *testing.T) {
 	const module = "github.com/verbatim/verbatim/"
 	exports, err := exec.Command("go", "list", "-export", "-f", "{{.ImportPath}} {{.Export}}",
-		"./generate", "./modelio", "./sampling", "./tokenizer").Output()
+		"./cmd", "./generate", "./modelio", "./sampling", "./tokenizer").Output()
 	require.NoError(t, err)
 	var api apiListing
 	for line := range strings.Lines(string(exports)) {

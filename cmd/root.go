@@ -1,5 +1,4 @@
 // Package cmd is verbatim's command line: its flags, and what it shows on a terminal.
-// It is for package main alone, and its API may change in any release.
 package cmd
 
 import (
