@@ -58,8 +58,13 @@ func TestManualRecipes(t *testing.T) {
 
 	// No recipe may reach a port that is not the test's own.
 	address := regexp.MustCompile(`(https?://[\w.-]+|127\.0\.0\.1|localhost)(:\d+)?`)
+	callsVerbatim := regexp.MustCompile(`(?m)(^|[\s('"])verbatim `)
 	for _, page := range manualPages(t) {
 		for heading, script := range recipes(read(t, page)) {
+			// setup.sh stubs the other programs, so such a script could not fail. A request gets a server below.
+			if !callsVerbatim.MatchString(script) && !address.MatchString(script) {
+				continue
+			}
 			t.Run(filepath.Base(page)+"/"+heading, func(t *testing.T) {
 				if address.MatchString(script) && !strings.Contains(script, "verbatim serve") {
 					script = "verbatim serve\n" + script
