@@ -41,12 +41,12 @@ func (m *Matrix) rowBytes() int { return m.kind.RowBytes(m.columns) }
 // from returns the data from a row on.
 func (m *Matrix) from(row int) []byte { return m.data[row*m.rowBytes():] }
 
-// Touch reads a byte of each page, so that the system maps them all. Products rely on prefetches, which
-// do nothing for a page that is not mapped yet.
+// Touch has the system map the matrix's pages. Products rely on prefetches, which do nothing for a page
+// that is not mapped yet.
 func (m *Matrix) Touch() {
-	const page = 4096
+	const window = 64 << 10 // what Linux maps around a fault
 	var sum byte
-	for at := 0; at < len(m.data); at += page {
+	for at := 0; at < len(m.data); at += window {
 		sum += m.data[at]
 	}
 	runtime.KeepAlive(sum)

@@ -5171,28 +5171,31 @@ l4:
 TEXT widenF32<>(SB), NOSPLIT, $0-0
 	MOVD outerArgs_sheets+0(R0), R1
 	MOVD outerArgs_weights+0(R0), R2
-	MOVD outerArgs_sheetPitch+0(R0), R11
-	MOVD outerArgs_steps+0(R0), R12
+	MOVD outerArgs_pitch+0(R0), R3
+	MOVD outerArgs_sheetPitch+0(R0), R4
+	MOVD outerArgs_steps+0(R0), R10
 l1:
-	MOVD R2, R3
-	MOVD R1, R5
-	MOVD $4, R4
+	MOVD R2, R5
+	MOVD R1, R8
+	MOVD $4, R7
 l2:
-	MOVD R3, R7
-	MOVD R7, R8
-	MOVD outerArgs_pitch+0(R0), R20
-	ADD R20, R8
-	MOVD R8, R9
-	MOVD outerArgs_pitch+0(R0), R20
-	ADD R20, R9
-	MOVD R9, R10
-	MOVD outerArgs_pitch+0(R0), R20
-	ADD R20, R10
 	MOVD R5, R6
-	FMOVQ 0(R7), F0
-	FMOVQ 0(R8), F1
-	FMOVQ 0(R9), F2
-	FMOVQ 0(R10), F3
+	PRFM 256(R6), PLDL1KEEP
+	FMOVQ 0(R6), F0
+	FMOVQ 16(R6), F4
+	ADD R3, R6
+	PRFM 256(R6), PLDL1KEEP
+	FMOVQ 0(R6), F1
+	FMOVQ 16(R6), F5
+	ADD R3, R6
+	PRFM 256(R6), PLDL1KEEP
+	FMOVQ 0(R6), F2
+	FMOVQ 16(R6), F6
+	ADD R3, R6
+	PRFM 256(R6), PLDL1KEEP
+	FMOVQ 0(R6), F3
+	FMOVQ 16(R6), F7
+	ADD R3, R6
 	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
 	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
 	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
@@ -5201,10 +5204,6 @@ l2:
 	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
 	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
 	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
-	FMOVQ 64(R7), F4
-	FMOVQ 64(R8), F5
-	FMOVQ 64(R9), F6
-	FMOVQ 64(R10), F7
 	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
 	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
@@ -5213,22 +5212,36 @@ l2:
 	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
 	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
 	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
-	FMOVQ F0, 0(R6)
-	FMOVQ F4, 64(R6)
-	ADD R11, R6
-	FMOVQ F1, 0(R6)
-	FMOVQ F5, 64(R6)
-	ADD R11, R6
-	FMOVQ F2, 0(R6)
-	FMOVQ F6, 64(R6)
-	ADD R11, R6
-	FMOVQ F3, 0(R6)
-	FMOVQ F7, 64(R6)
-	ADD R11, R6
-	FMOVQ 16(R7), F0
-	FMOVQ 16(R8), F1
-	FMOVQ 16(R9), F2
-	FMOVQ 16(R10), F3
+	MOVD R8, R9
+	FMOVQ F0, 0(R9)
+	ADD R4, R9
+	FMOVQ F1, 0(R9)
+	ADD R4, R9
+	FMOVQ F2, 0(R9)
+	ADD R4, R9
+	FMOVQ F3, 0(R9)
+	ADD R4, R9
+	FMOVQ F4, 0(R9)
+	ADD R4, R9
+	FMOVQ F5, 0(R9)
+	ADD R4, R9
+	FMOVQ F6, 0(R9)
+	ADD R4, R9
+	FMOVQ F7, 0(R9)
+	ADD R4, R9
+	MOVD R5, R6
+	FMOVQ 32(R6), F0
+	FMOVQ 48(R6), F4
+	ADD R3, R6
+	FMOVQ 32(R6), F1
+	FMOVQ 48(R6), F5
+	ADD R3, R6
+	FMOVQ 32(R6), F2
+	FMOVQ 48(R6), F6
+	ADD R3, R6
+	FMOVQ 32(R6), F3
+	FMOVQ 48(R6), F7
+	ADD R3, R6
 	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
 	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
 	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
@@ -5237,10 +5250,6 @@ l2:
 	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
 	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
 	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
-	FMOVQ 80(R7), F4
-	FMOVQ 80(R8), F5
-	FMOVQ 80(R9), F6
-	FMOVQ 80(R10), F7
 	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
 	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
@@ -5249,22 +5258,39 @@ l2:
 	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
 	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
 	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
-	FMOVQ F0, 0(R6)
-	FMOVQ F4, 64(R6)
-	ADD R11, R6
-	FMOVQ F1, 0(R6)
-	FMOVQ F5, 64(R6)
-	ADD R11, R6
-	FMOVQ F2, 0(R6)
-	FMOVQ F6, 64(R6)
-	ADD R11, R6
-	FMOVQ F3, 0(R6)
-	FMOVQ F7, 64(R6)
-	ADD R11, R6
-	FMOVQ 32(R7), F0
-	FMOVQ 32(R8), F1
-	FMOVQ 32(R9), F2
-	FMOVQ 32(R10), F3
+	FMOVQ F0, 0(R9)
+	ADD R4, R9
+	FMOVQ F1, 0(R9)
+	ADD R4, R9
+	FMOVQ F2, 0(R9)
+	ADD R4, R9
+	FMOVQ F3, 0(R9)
+	ADD R4, R9
+	FMOVQ F4, 0(R9)
+	ADD R4, R9
+	FMOVQ F5, 0(R9)
+	ADD R4, R9
+	FMOVQ F6, 0(R9)
+	ADD R4, R9
+	FMOVQ F7, 0(R9)
+	ADD R4, R9
+	MOVD R5, R6
+	PRFM 320(R6), PLDL1KEEP
+	FMOVQ 64(R6), F0
+	FMOVQ 80(R6), F4
+	ADD R3, R6
+	PRFM 320(R6), PLDL1KEEP
+	FMOVQ 64(R6), F1
+	FMOVQ 80(R6), F5
+	ADD R3, R6
+	PRFM 320(R6), PLDL1KEEP
+	FMOVQ 64(R6), F2
+	FMOVQ 80(R6), F6
+	ADD R3, R6
+	PRFM 320(R6), PLDL1KEEP
+	FMOVQ 64(R6), F3
+	FMOVQ 80(R6), F7
+	ADD R3, R6
 	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
 	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
 	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
@@ -5273,10 +5299,6 @@ l2:
 	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
 	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
 	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
-	FMOVQ 96(R7), F4
-	FMOVQ 96(R8), F5
-	FMOVQ 96(R9), F6
-	FMOVQ 96(R10), F7
 	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
 	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
@@ -5285,22 +5307,36 @@ l2:
 	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
 	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
 	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
-	FMOVQ F0, 0(R6)
-	FMOVQ F4, 64(R6)
-	ADD R11, R6
-	FMOVQ F1, 0(R6)
-	FMOVQ F5, 64(R6)
-	ADD R11, R6
-	FMOVQ F2, 0(R6)
-	FMOVQ F6, 64(R6)
-	ADD R11, R6
-	FMOVQ F3, 0(R6)
-	FMOVQ F7, 64(R6)
-	ADD R11, R6
-	FMOVQ 48(R7), F0
-	FMOVQ 48(R8), F1
-	FMOVQ 48(R9), F2
-	FMOVQ 48(R10), F3
+	MOVD R8, R9
+	FMOVQ F0, 64(R9)
+	ADD R4, R9
+	FMOVQ F1, 64(R9)
+	ADD R4, R9
+	FMOVQ F2, 64(R9)
+	ADD R4, R9
+	FMOVQ F3, 64(R9)
+	ADD R4, R9
+	FMOVQ F4, 64(R9)
+	ADD R4, R9
+	FMOVQ F5, 64(R9)
+	ADD R4, R9
+	FMOVQ F6, 64(R9)
+	ADD R4, R9
+	FMOVQ F7, 64(R9)
+	ADD R4, R9
+	MOVD R5, R6
+	FMOVQ 96(R6), F0
+	FMOVQ 112(R6), F4
+	ADD R3, R6
+	FMOVQ 96(R6), F1
+	FMOVQ 112(R6), F5
+	ADD R3, R6
+	FMOVQ 96(R6), F2
+	FMOVQ 112(R6), F6
+	ADD R3, R6
+	FMOVQ 96(R6), F3
+	FMOVQ 112(R6), F7
+	ADD R3, R6
 	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
 	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
 	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
@@ -5309,10 +5345,6 @@ l2:
 	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
 	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
 	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
-	FMOVQ 112(R7), F4
-	FMOVQ 112(R8), F5
-	FMOVQ 112(R9), F6
-	FMOVQ 112(R10), F7
 	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
 	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
@@ -5321,59 +5353,60 @@ l2:
 	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
 	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
 	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
-	FMOVQ F0, 0(R6)
-	FMOVQ F4, 64(R6)
-	ADD R11, R6
-	FMOVQ F1, 0(R6)
-	FMOVQ F5, 64(R6)
-	ADD R11, R6
-	FMOVQ F2, 0(R6)
-	FMOVQ F6, 64(R6)
-	ADD R11, R6
-	FMOVQ F3, 0(R6)
-	FMOVQ F7, 64(R6)
-	ADD R11, R6
-	MOVD R10, R3
-	MOVD outerArgs_pitch+0(R0), R20
-	ADD R20, R3
-	ADD $16, R5
-	SUBS $1, R4
+	FMOVQ F0, 64(R9)
+	ADD R4, R9
+	FMOVQ F1, 64(R9)
+	ADD R4, R9
+	FMOVQ F2, 64(R9)
+	ADD R4, R9
+	FMOVQ F3, 64(R9)
+	ADD R4, R9
+	FMOVQ F4, 64(R9)
+	ADD R4, R9
+	FMOVQ F5, 64(R9)
+	ADD R4, R9
+	FMOVQ F6, 64(R9)
+	ADD R4, R9
+	FMOVQ F7, 64(R9)
+	ADD R4, R9
+	MOVD R6, R5
+	ADD $16, R8
+	SUBS $1, R7
 	BNE l2
 	ADD $128, R2
 	ADD $128, R1
-	SUBS $1, R12
+	SUBS $1, R10
 	BNE l1
 	RET
 
 TEXT widenF16<>(SB), NOSPLIT, $0-0
 	MOVD outerArgs_sheets+0(R0), R1
 	MOVD outerArgs_weights+0(R0), R2
-	MOVD outerArgs_sheetPitch+0(R0), R11
-	MOVD outerArgs_steps+0(R0), R12
+	MOVD outerArgs_pitch+0(R0), R3
+	MOVD outerArgs_sheetPitch+0(R0), R4
+	MOVD outerArgs_steps+0(R0), R10
 l1:
-	MOVD R2, R3
-	MOVD R1, R5
-	MOVD $4, R4
+	MOVD R2, R5
+	MOVD R1, R8
+	MOVD $4, R7
 l2:
-	MOVD R3, R7
-	MOVD R7, R8
-	MOVD outerArgs_pitch+0(R0), R20
-	ADD R20, R8
-	MOVD R8, R9
-	MOVD outerArgs_pitch+0(R0), R20
-	ADD R20, R9
-	MOVD R9, R10
-	MOVD outerArgs_pitch+0(R0), R20
-	ADD R20, R10
 	MOVD R5, R6
-	FMOVD 0(R7), F0
-	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
-	FMOVD 0(R8), F1
-	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	FMOVD 0(R9), F2
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FMOVD 0(R10), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	PRFM 128(R6), PLDL1KEEP
+	FMOVQ 0(R6), F0
+	FMOVQ 16(R6), F4
+	ADD R3, R6
+	PRFM 128(R6), PLDL1KEEP
+	FMOVQ 0(R6), F1
+	FMOVQ 16(R6), F5
+	ADD R3, R6
+	PRFM 128(R6), PLDL1KEEP
+	FMOVQ 0(R6), F2
+	FMOVQ 16(R6), F6
+	ADD R3, R6
+	PRFM 128(R6), PLDL1KEEP
+	FMOVQ 0(R6), F3
+	FMOVQ 16(R6), F7
+	ADD R3, R6
 	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
 	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
 	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
@@ -5382,14 +5415,6 @@ l2:
 	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
 	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
 	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
-	FMOVD 32(R7), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVD 32(R8), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 32(R9), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	FMOVD 32(R10), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
 	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
@@ -5398,26 +5423,84 @@ l2:
 	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
 	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
 	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
-	FMOVQ F0, 0(R6)
-	FMOVQ F4, 64(R6)
-	ADD R11, R6
-	FMOVQ F1, 0(R6)
-	FMOVQ F5, 64(R6)
-	ADD R11, R6
-	FMOVQ F2, 0(R6)
-	FMOVQ F6, 64(R6)
-	ADD R11, R6
-	FMOVQ F3, 0(R6)
-	FMOVQ F7, 64(R6)
-	ADD R11, R6
-	FMOVD 8(R7), F0
+	WORD $0x0e612808 // xtn v8.4h, v0.4s
+	WORD $0x0f108400 // shrn v0.4h, v0.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
-	FMOVD 8(R8), F1
+	MOVD R8, R9
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F0, 0(R9)
+	ADD R4, R9
+	WORD $0x0e612828 // xtn v8.4h, v1.4s
+	WORD $0x0f108421 // shrn v1.4h, v1.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	FMOVD 8(R9), F2
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F1, 0(R9)
+	ADD R4, R9
+	WORD $0x0e612848 // xtn v8.4h, v2.4s
+	WORD $0x0f108442 // shrn v2.4h, v2.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FMOVD 8(R10), F3
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F2, 0(R9)
+	ADD R4, R9
+	WORD $0x0e612868 // xtn v8.4h, v3.4s
+	WORD $0x0f108463 // shrn v3.4h, v3.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F3, 0(R9)
+	ADD R4, R9
+	WORD $0x0e612888 // xtn v8.4h, v4.4s
+	WORD $0x0f108484 // shrn v4.4h, v4.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F4, 0(R9)
+	ADD R4, R9
+	WORD $0x0e6128a8 // xtn v8.4h, v5.4s
+	WORD $0x0f1084a5 // shrn v5.4h, v5.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F5, 0(R9)
+	ADD R4, R9
+	WORD $0x0e6128c8 // xtn v8.4h, v6.4s
+	WORD $0x0f1084c6 // shrn v6.4h, v6.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F6, 0(R9)
+	ADD R4, R9
+	WORD $0x0e6128e8 // xtn v8.4h, v7.4s
+	WORD $0x0f1084e7 // shrn v7.4h, v7.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F7, 0(R9)
+	ADD R4, R9
+	MOVD R5, R6
+	FMOVQ 32(R6), F0
+	FMOVQ 48(R6), F4
+	ADD R3, R6
+	FMOVQ 32(R6), F1
+	FMOVQ 48(R6), F5
+	ADD R3, R6
+	FMOVQ 32(R6), F2
+	FMOVQ 48(R6), F6
+	ADD R3, R6
+	FMOVQ 32(R6), F3
+	FMOVQ 48(R6), F7
+	ADD R3, R6
 	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
 	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
 	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
@@ -5426,14 +5509,6 @@ l2:
 	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
 	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
 	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
-	FMOVD 40(R7), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVD 40(R8), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 40(R9), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	FMOVD 40(R10), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
 	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
@@ -5442,147 +5517,110 @@ l2:
 	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
 	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
 	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
-	FMOVQ F0, 0(R6)
-	FMOVQ F4, 64(R6)
-	ADD R11, R6
-	FMOVQ F1, 0(R6)
-	FMOVQ F5, 64(R6)
-	ADD R11, R6
-	FMOVQ F2, 0(R6)
-	FMOVQ F6, 64(R6)
-	ADD R11, R6
-	FMOVQ F3, 0(R6)
-	FMOVQ F7, 64(R6)
-	ADD R11, R6
-	FMOVD 16(R7), F0
+	WORD $0x0e612808 // xtn v8.4h, v0.4s
+	WORD $0x0f108400 // shrn v0.4h, v0.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
-	FMOVD 16(R8), F1
+	MOVD R8, R9
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F0, 64(R9)
+	ADD R4, R9
+	WORD $0x0e612828 // xtn v8.4h, v1.4s
+	WORD $0x0f108421 // shrn v1.4h, v1.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	FMOVD 16(R9), F2
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F1, 64(R9)
+	ADD R4, R9
+	WORD $0x0e612848 // xtn v8.4h, v2.4s
+	WORD $0x0f108442 // shrn v2.4h, v2.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FMOVD 16(R10), F3
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F2, 64(R9)
+	ADD R4, R9
+	WORD $0x0e612868 // xtn v8.4h, v3.4s
+	WORD $0x0f108463 // shrn v3.4h, v3.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
-	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
-	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
-	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
-	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
-	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
-	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
-	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
-	FMOVD 48(R7), F4
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F3, 64(R9)
+	ADD R4, R9
+	WORD $0x0e612888 // xtn v8.4h, v4.4s
+	WORD $0x0f108484 // shrn v4.4h, v4.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVD 48(R8), F5
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F4, 64(R9)
+	ADD R4, R9
+	WORD $0x0e6128a8 // xtn v8.4h, v5.4s
+	WORD $0x0f1084a5 // shrn v5.4h, v5.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 48(R9), F6
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F5, 64(R9)
+	ADD R4, R9
+	WORD $0x0e6128c8 // xtn v8.4h, v6.4s
+	WORD $0x0f1084c6 // shrn v6.4h, v6.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	FMOVD 48(R10), F7
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F6, 64(R9)
+	ADD R4, R9
+	WORD $0x0e6128e8 // xtn v8.4h, v7.4s
+	WORD $0x0f1084e7 // shrn v7.4h, v7.4s, #16
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
-	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
-	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
-	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
-	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
-	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
-	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
-	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
-	FMOVQ F0, 0(R6)
-	FMOVQ F4, 64(R6)
-	ADD R11, R6
-	FMOVQ F1, 0(R6)
-	FMOVQ F5, 64(R6)
-	ADD R11, R6
-	FMOVQ F2, 0(R6)
-	FMOVQ F6, 64(R6)
-	ADD R11, R6
-	FMOVQ F3, 0(R6)
-	FMOVQ F7, 64(R6)
-	ADD R11, R6
-	FMOVD 24(R7), F0
-	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
-	FMOVD 24(R8), F1
-	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	FMOVD 24(R9), F2
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FMOVD 24(R10), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
-	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
-	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
-	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
-	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
-	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
-	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
-	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
-	FMOVD 56(R7), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVD 56(R8), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 56(R9), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	FMOVD 56(R10), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
-	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
-	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
-	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
-	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
-	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
-	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
-	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
-	FMOVQ F0, 0(R6)
-	FMOVQ F4, 64(R6)
-	ADD R11, R6
-	FMOVQ F1, 0(R6)
-	FMOVQ F5, 64(R6)
-	ADD R11, R6
-	FMOVQ F2, 0(R6)
-	FMOVQ F6, 64(R6)
-	ADD R11, R6
-	FMOVQ F3, 0(R6)
-	FMOVQ F7, 64(R6)
-	ADD R11, R6
-	MOVD R10, R3
-	MOVD outerArgs_pitch+0(R0), R20
-	ADD R20, R3
-	ADD $16, R5
-	SUBS $1, R4
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F7, 64(R9)
+	ADD R4, R9
+	MOVD R6, R5
+	ADD $16, R8
+	SUBS $1, R7
 	BNE l2
 	ADD $64, R2
 	ADD $128, R1
-	SUBS $1, R12
+	SUBS $1, R10
 	BNE l1
 	RET
 
 TEXT widenBF16<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R19
 	MOVD outerArgs_sheets+0(R0), R1
 	MOVD outerArgs_weights+0(R0), R2
-	MOVD outerArgs_sheetPitch+0(R0), R11
-	MOVD outerArgs_steps+0(R0), R12
+	MOVD outerArgs_pitch+0(R0), R3
+	MOVD outerArgs_sheetPitch+0(R0), R4
+	MOVD outerArgs_steps+0(R0), R10
 l1:
-	MOVD R2, R3
-	MOVD R1, R5
-	MOVD $4, R4
+	MOVD R2, R5
+	MOVD R1, R8
+	MOVD $4, R7
 l2:
-	MOVD R3, R7
-	MOVD R7, R8
-	MOVD outerArgs_pitch+0(R0), R20
-	ADD R20, R8
-	MOVD R8, R9
-	MOVD outerArgs_pitch+0(R0), R20
-	ADD R20, R9
-	MOVD R9, R10
-	MOVD outerArgs_pitch+0(R0), R20
-	ADD R20, R10
 	MOVD R5, R6
-	FMOVD 0(R7), F0
-	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
-	FMOVD 0(R8), F1
-	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
-	FMOVD 0(R9), F2
-	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
-	FMOVD 0(R10), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	PRFM 128(R6), PLDL1KEEP
+	FMOVQ 0(R6), F0
+	FMOVQ 16(R6), F4
+	ADD R3, R6
+	PRFM 128(R6), PLDL1KEEP
+	FMOVQ 0(R6), F1
+	FMOVQ 16(R6), F5
+	ADD R3, R6
+	PRFM 128(R6), PLDL1KEEP
+	FMOVQ 0(R6), F2
+	FMOVQ 16(R6), F6
+	ADD R3, R6
+	PRFM 128(R6), PLDL1KEEP
+	FMOVQ 0(R6), F3
+	FMOVQ 16(R6), F7
+	ADD R3, R6
 	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
 	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
 	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
@@ -5591,14 +5629,6 @@ l2:
 	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
 	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
 	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
-	FMOVD 32(R7), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	FMOVD 32(R8), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 32(R9), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	FMOVD 32(R10), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
 	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
 	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
@@ -5607,26 +5637,76 @@ l2:
 	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
 	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
 	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
-	FMOVQ F0, 0(R6)
-	FMOVQ F4, 64(R6)
-	ADD R11, R6
-	FMOVQ F1, 0(R6)
-	FMOVQ F5, 64(R6)
-	ADD R11, R6
-	FMOVQ F2, 0(R6)
-	FMOVQ F6, 64(R6)
-	ADD R11, R6
-	FMOVQ F3, 0(R6)
-	FMOVQ F7, 64(R6)
-	ADD R11, R6
-	FMOVD 8(R7), F0
-	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
-	FMOVD 8(R8), F1
-	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
-	FMOVD 8(R9), F2
-	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
-	FMOVD 8(R10), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x4f305408 // shl v8.4s, v0.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1c00 // and v0.16b, v0.16b, v31.16b
+	MOVD R8, R9
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F0, 0(R9)
+	ADD R4, R9
+	WORD $0x4f305428 // shl v8.4s, v1.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1c21 // and v1.16b, v1.16b, v31.16b
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F1, 0(R9)
+	ADD R4, R9
+	WORD $0x4f305448 // shl v8.4s, v2.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1c42 // and v2.16b, v2.16b, v31.16b
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F2, 0(R9)
+	ADD R4, R9
+	WORD $0x4f305468 // shl v8.4s, v3.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1c63 // and v3.16b, v3.16b, v31.16b
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F3, 0(R9)
+	ADD R4, R9
+	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F4, 0(R9)
+	ADD R4, R9
+	WORD $0x4f3054a8 // shl v8.4s, v5.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1ca5 // and v5.16b, v5.16b, v31.16b
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F5, 0(R9)
+	ADD R4, R9
+	WORD $0x4f3054c8 // shl v8.4s, v6.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1cc6 // and v6.16b, v6.16b, v31.16b
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F6, 0(R9)
+	ADD R4, R9
+	WORD $0x4f3054e8 // shl v8.4s, v7.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1ce7 // and v7.16b, v7.16b, v31.16b
+	FMOVQ F8, 0(R9)
+	ADD R4, R9
+	FMOVQ F7, 0(R9)
+	ADD R4, R9
+	MOVD R5, R6
+	FMOVQ 32(R6), F0
+	FMOVQ 48(R6), F4
+	ADD R3, R6
+	FMOVQ 32(R6), F1
+	FMOVQ 48(R6), F5
+	ADD R3, R6
+	FMOVQ 32(R6), F2
+	FMOVQ 48(R6), F6
+	ADD R3, R6
+	FMOVQ 32(R6), F3
+	FMOVQ 48(R6), F7
+	ADD R3, R6
 	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
 	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
 	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
@@ -5635,14 +5715,6 @@ l2:
 	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
 	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
 	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
-	FMOVD 40(R7), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	FMOVD 40(R8), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 40(R9), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	FMOVD 40(R10), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
 	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
 	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
 	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
@@ -5651,115 +5723,70 @@ l2:
 	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
 	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
 	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
-	FMOVQ F0, 0(R6)
-	FMOVQ F4, 64(R6)
-	ADD R11, R6
-	FMOVQ F1, 0(R6)
-	FMOVQ F5, 64(R6)
-	ADD R11, R6
-	FMOVQ F2, 0(R6)
-	FMOVQ F6, 64(R6)
-	ADD R11, R6
-	FMOVQ F3, 0(R6)
-	FMOVQ F7, 64(R6)
-	ADD R11, R6
-	FMOVD 16(R7), F0
-	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
-	FMOVD 16(R8), F1
-	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
-	FMOVD 16(R9), F2
-	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
-	FMOVD 16(R10), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
-	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
-	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
-	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
-	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
-	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
-	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
-	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
-	FMOVD 48(R7), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	FMOVD 48(R8), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 48(R9), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	FMOVD 48(R10), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
-	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
-	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
-	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
-	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
-	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
-	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
-	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
-	FMOVQ F0, 0(R6)
-	FMOVQ F4, 64(R6)
-	ADD R11, R6
-	FMOVQ F1, 0(R6)
-	FMOVQ F5, 64(R6)
-	ADD R11, R6
-	FMOVQ F2, 0(R6)
-	FMOVQ F6, 64(R6)
-	ADD R11, R6
-	FMOVQ F3, 0(R6)
-	FMOVQ F7, 64(R6)
-	ADD R11, R6
-	FMOVD 24(R7), F0
-	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
-	FMOVD 24(R8), F1
-	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
-	FMOVD 24(R9), F2
-	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
-	FMOVD 24(R10), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e813808 // zip1 v8.4s, v0.4s, v1.4s
-	WORD $0x4e817809 // zip2 v9.4s, v0.4s, v1.4s
-	WORD $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
-	WORD $0x4e83784b // zip2 v11.4s, v2.4s, v3.4s
-	WORD $0x4eca3900 // zip1 v0.2d, v8.2d, v10.2d
-	WORD $0x4eca7901 // zip2 v1.2d, v8.2d, v10.2d
-	WORD $0x4ecb3922 // zip1 v2.2d, v9.2d, v11.2d
-	WORD $0x4ecb7923 // zip2 v3.2d, v9.2d, v11.2d
-	FMOVD 56(R7), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	FMOVD 56(R8), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 56(R9), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	FMOVD 56(R10), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
-	WORD $0x4e857889 // zip2 v9.4s, v4.4s, v5.4s
-	WORD $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
-	WORD $0x4e8778cb // zip2 v11.4s, v6.4s, v7.4s
-	WORD $0x4eca3904 // zip1 v4.2d, v8.2d, v10.2d
-	WORD $0x4eca7905 // zip2 v5.2d, v8.2d, v10.2d
-	WORD $0x4ecb3926 // zip1 v6.2d, v9.2d, v11.2d
-	WORD $0x4ecb7927 // zip2 v7.2d, v9.2d, v11.2d
-	FMOVQ F0, 0(R6)
-	FMOVQ F4, 64(R6)
-	ADD R11, R6
-	FMOVQ F1, 0(R6)
-	FMOVQ F5, 64(R6)
-	ADD R11, R6
-	FMOVQ F2, 0(R6)
-	FMOVQ F6, 64(R6)
-	ADD R11, R6
-	FMOVQ F3, 0(R6)
-	FMOVQ F7, 64(R6)
-	ADD R11, R6
-	MOVD R10, R3
-	MOVD outerArgs_pitch+0(R0), R20
-	ADD R20, R3
-	ADD $16, R5
-	SUBS $1, R4
+	WORD $0x4f305408 // shl v8.4s, v0.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1c00 // and v0.16b, v0.16b, v31.16b
+	MOVD R8, R9
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F0, 64(R9)
+	ADD R4, R9
+	WORD $0x4f305428 // shl v8.4s, v1.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1c21 // and v1.16b, v1.16b, v31.16b
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F1, 64(R9)
+	ADD R4, R9
+	WORD $0x4f305448 // shl v8.4s, v2.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1c42 // and v2.16b, v2.16b, v31.16b
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F2, 64(R9)
+	ADD R4, R9
+	WORD $0x4f305468 // shl v8.4s, v3.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1c63 // and v3.16b, v3.16b, v31.16b
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F3, 64(R9)
+	ADD R4, R9
+	WORD $0x4f305488 // shl v8.4s, v4.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F4, 64(R9)
+	ADD R4, R9
+	WORD $0x4f3054a8 // shl v8.4s, v5.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1ca5 // and v5.16b, v5.16b, v31.16b
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F5, 64(R9)
+	ADD R4, R9
+	WORD $0x4f3054c8 // shl v8.4s, v6.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1cc6 // and v6.16b, v6.16b, v31.16b
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F6, 64(R9)
+	ADD R4, R9
+	WORD $0x4f3054e8 // shl v8.4s, v7.4s, #16
+	FMOVQ 320(R19), F31
+	WORD $0x4e3f1ce7 // and v7.16b, v7.16b, v31.16b
+	FMOVQ F8, 64(R9)
+	ADD R4, R9
+	FMOVQ F7, 64(R9)
+	ADD R4, R9
+	MOVD R6, R5
+	ADD $16, R8
+	SUBS $1, R7
 	BNE l2
 	ADD $64, R2
 	ADD $128, R1
-	SUBS $1, R12
+	SUBS $1, R10
 	BNE l1
 	RET
 
@@ -5990,7 +6017,7 @@ l2:
 	PRFM 0(R8), PLDL1KEEP
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 16(R6), F4
 	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 48(R6), F5
@@ -6005,7 +6032,7 @@ l2:
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
 	FMOVD 0(R6), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 32(R6), F13
 	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 64(R6), F14
@@ -6061,7 +6088,7 @@ l2:
 	PRFM 0(R8), PLDL1KEEP
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 32(R6), F4
 	WORD $0x4e351c80 // and v0.16b, v4.16b, v21.16b
 	FMOVQ 64(R6), F5
@@ -6078,7 +6105,7 @@ l2:
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVD 16(R6), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 48(R6), F14
 	WORD $0x4e351dca // and v10.16b, v14.16b, v21.16b
 	FMOVQ 80(R6), F15
@@ -6136,7 +6163,7 @@ l2:
 	PRFM 0(R8), PLDL1KEEP
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 48(R6), F4
 	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 80(R6), F5
@@ -6149,7 +6176,7 @@ l2:
 	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 336(R19), F19
+	FMOVQ 352(R19), F19
 	FMOVQ 16(R6), F18
 	WORD $0x4f245652 // shl v18.4s, v18.4s, #4
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
@@ -6183,7 +6210,7 @@ l2:
 	WORD $0x4eb21ce7 // orr v7.16b, v7.16b, v18.16b
 	FMOVD 0(R6), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 64(R6), F13
 	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 96(R6), F14
@@ -6196,7 +6223,7 @@ l2:
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
-	FMOVQ 336(R19), F19
+	FMOVQ 352(R19), F19
 	FMOVQ 32(R6), F18
 	WORD $0x4f245652 // shl v18.4s, v18.4s, #4
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
@@ -6271,7 +6298,7 @@ l2:
 	PRFM 0(R8), PLDL1KEEP
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 64(R6), F4
 	WORD $0x4e351c80 // and v0.16b, v4.16b, v21.16b
 	FMOVQ 96(R6), F5
@@ -6284,7 +6311,7 @@ l2:
 	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 32(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -6320,7 +6347,7 @@ l2:
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVD 16(R6), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 80(R6), F14
 	WORD $0x4e351dca // and v10.16b, v14.16b, v21.16b
 	FMOVQ 112(R6), F15
@@ -6333,7 +6360,7 @@ l2:
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 48(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -6471,7 +6498,7 @@ l1:
 l2:
 	PRFM 0(R8), PLDL1KEEP
 	PRFM 64(R8), PLDL1KEEP
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 128(R6), F0
 	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
 	FMOVQ 160(R6), F1
@@ -6488,7 +6515,7 @@ l2:
 	WORD $0x4e391cc6 // and v6.16b, v6.16b, v25.16b
 	FMOVQ 352(R6), F7
 	WORD $0x4e391ce7 // and v7.16b, v7.16b, v25.16b
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 0(R6), F9
 	WORD $0x4e391d28 // and v8.16b, v9.16b, v25.16b
 	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
@@ -6499,7 +6526,7 @@ l2:
 	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 0(R6), F11
 	WORD $0x6f3c056a // ushr v10.4s, v11.4s, #4
 	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
@@ -6513,7 +6540,7 @@ l2:
 	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 144(R6), F12
 	WORD $0x4e391d8c // and v12.16b, v12.16b, v25.16b
 	FMOVQ 176(R6), F13
@@ -6530,7 +6557,7 @@ l2:
 	WORD $0x4e391e52 // and v18.16b, v18.16b, v25.16b
 	FMOVQ 368(R6), F19
 	WORD $0x4e391e73 // and v19.16b, v19.16b, v25.16b
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 16(R6), F21
 	WORD $0x4e391eb4 // and v20.16b, v21.16b, v25.16b
 	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
@@ -6541,7 +6568,7 @@ l2:
 	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 16(R6), F23
 	WORD $0x6f3c06f6 // ushr v22.4s, v23.4s, #4
 	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
@@ -6557,7 +6584,7 @@ l2:
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
 	CALL (R7)
 	PRFM 128(R8), PLDL1KEEP
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 128(R6), F0
 	WORD $0x6f3e0400 // ushr v0.4s, v0.4s, #2
 	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
@@ -6582,7 +6609,7 @@ l2:
 	FMOVQ 352(R6), F7
 	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
 	WORD $0x4e391ce7 // and v7.16b, v7.16b, v25.16b
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 0(R6), F9
 	WORD $0x6f300528 // ushr v8.4s, v9.4s, #16
 	WORD $0x4e391d08 // and v8.16b, v8.16b, v25.16b
@@ -6594,7 +6621,7 @@ l2:
 	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 0(R6), F11
 	WORD $0x6f2c056a // ushr v10.4s, v11.4s, #20
 	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
@@ -6608,7 +6635,7 @@ l2:
 	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 144(R6), F12
 	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
 	WORD $0x4e391d8c // and v12.16b, v12.16b, v25.16b
@@ -6633,7 +6660,7 @@ l2:
 	FMOVQ 368(R6), F19
 	WORD $0x6f3e0673 // ushr v19.4s, v19.4s, #2
 	WORD $0x4e391e73 // and v19.16b, v19.16b, v25.16b
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 16(R6), F21
 	WORD $0x6f3006b4 // ushr v20.4s, v21.4s, #16
 	WORD $0x4e391e94 // and v20.16b, v20.16b, v25.16b
@@ -6645,7 +6672,7 @@ l2:
 	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 16(R6), F23
 	WORD $0x6f2c06f6 // ushr v22.4s, v23.4s, #20
 	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
@@ -6661,7 +6688,7 @@ l2:
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
 	CALL (R7)
 	PRFM 192(R8), PLDL1KEEP
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 128(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
 	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
@@ -6686,7 +6713,7 @@ l2:
 	FMOVQ 352(R6), F7
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e391ce7 // and v7.16b, v7.16b, v25.16b
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 32(R6), F9
 	WORD $0x4e391d28 // and v8.16b, v9.16b, v25.16b
 	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
@@ -6697,7 +6724,7 @@ l2:
 	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 32(R6), F11
 	WORD $0x6f3c056a // ushr v10.4s, v11.4s, #4
 	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
@@ -6711,7 +6738,7 @@ l2:
 	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 144(R6), F12
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e391d8c // and v12.16b, v12.16b, v25.16b
@@ -6736,7 +6763,7 @@ l2:
 	FMOVQ 368(R6), F19
 	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
 	WORD $0x4e391e73 // and v19.16b, v19.16b, v25.16b
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 48(R6), F21
 	WORD $0x4e391eb4 // and v20.16b, v21.16b, v25.16b
 	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
@@ -6747,7 +6774,7 @@ l2:
 	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 48(R6), F23
 	WORD $0x6f3c06f6 // ushr v22.4s, v23.4s, #4
 	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
@@ -6764,7 +6791,7 @@ l2:
 	CALL (R7)
 	PRFM 256(R8), PLDL1KEEP
 	PRFM 320(R8), PLDL1KEEP
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 128(R6), F0
 	WORD $0x6f0a0400 // ushr v0.16b, v0.16b, #6
 	FMOVQ 160(R6), F1
@@ -6781,7 +6808,7 @@ l2:
 	WORD $0x6f0a04c6 // ushr v6.16b, v6.16b, #6
 	FMOVQ 352(R6), F7
 	WORD $0x6f0a04e7 // ushr v7.16b, v7.16b, #6
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 32(R6), F9
 	WORD $0x6f300528 // ushr v8.4s, v9.4s, #16
 	WORD $0x4e391d08 // and v8.16b, v8.16b, v25.16b
@@ -6793,7 +6820,7 @@ l2:
 	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 32(R6), F11
 	WORD $0x6f2c056a // ushr v10.4s, v11.4s, #20
 	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
@@ -6807,7 +6834,7 @@ l2:
 	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 144(R6), F12
 	WORD $0x6f0a058c // ushr v12.16b, v12.16b, #6
 	FMOVQ 176(R6), F13
@@ -6824,7 +6851,7 @@ l2:
 	WORD $0x6f0a0652 // ushr v18.16b, v18.16b, #6
 	FMOVQ 368(R6), F19
 	WORD $0x6f0a0673 // ushr v19.16b, v19.16b, #6
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 48(R6), F21
 	WORD $0x6f3006b4 // ushr v20.4s, v21.4s, #16
 	WORD $0x4e391e94 // and v20.16b, v20.16b, v25.16b
@@ -6836,7 +6863,7 @@ l2:
 	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 48(R6), F23
 	WORD $0x6f2c06f6 // ushr v22.4s, v23.4s, #20
 	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
@@ -6852,7 +6879,7 @@ l2:
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
 	CALL (R7)
 	PRFM 384(R8), PLDL1KEEP
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 384(R6), F0
 	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
 	FMOVQ 416(R6), F1
@@ -6869,7 +6896,7 @@ l2:
 	WORD $0x4e391cc6 // and v6.16b, v6.16b, v25.16b
 	FMOVQ 608(R6), F7
 	WORD $0x4e391ce7 // and v7.16b, v7.16b, v25.16b
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 64(R6), F9
 	WORD $0x4e391d28 // and v8.16b, v9.16b, v25.16b
 	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
@@ -6880,7 +6907,7 @@ l2:
 	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 64(R6), F11
 	WORD $0x6f3c056a // ushr v10.4s, v11.4s, #4
 	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
@@ -6894,7 +6921,7 @@ l2:
 	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 400(R6), F12
 	WORD $0x4e391d8c // and v12.16b, v12.16b, v25.16b
 	FMOVQ 432(R6), F13
@@ -6911,7 +6938,7 @@ l2:
 	WORD $0x4e391e52 // and v18.16b, v18.16b, v25.16b
 	FMOVQ 624(R6), F19
 	WORD $0x4e391e73 // and v19.16b, v19.16b, v25.16b
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 80(R6), F21
 	WORD $0x4e391eb4 // and v20.16b, v21.16b, v25.16b
 	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
@@ -6922,7 +6949,7 @@ l2:
 	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 80(R6), F23
 	WORD $0x6f3c06f6 // ushr v22.4s, v23.4s, #4
 	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
@@ -6938,7 +6965,7 @@ l2:
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
 	CALL (R7)
 	PRFM 448(R8), PLDL1KEEP
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 384(R6), F0
 	WORD $0x6f3e0400 // ushr v0.4s, v0.4s, #2
 	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
@@ -6963,7 +6990,7 @@ l2:
 	FMOVQ 608(R6), F7
 	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
 	WORD $0x4e391ce7 // and v7.16b, v7.16b, v25.16b
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 64(R6), F9
 	WORD $0x6f300528 // ushr v8.4s, v9.4s, #16
 	WORD $0x4e391d08 // and v8.16b, v8.16b, v25.16b
@@ -6975,7 +7002,7 @@ l2:
 	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 64(R6), F11
 	WORD $0x6f2c056a // ushr v10.4s, v11.4s, #20
 	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
@@ -6989,7 +7016,7 @@ l2:
 	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 400(R6), F12
 	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
 	WORD $0x4e391d8c // and v12.16b, v12.16b, v25.16b
@@ -7014,7 +7041,7 @@ l2:
 	FMOVQ 624(R6), F19
 	WORD $0x6f3e0673 // ushr v19.4s, v19.4s, #2
 	WORD $0x4e391e73 // and v19.16b, v19.16b, v25.16b
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 80(R6), F21
 	WORD $0x6f3006b4 // ushr v20.4s, v21.4s, #16
 	WORD $0x4e391e94 // and v20.16b, v20.16b, v25.16b
@@ -7026,7 +7053,7 @@ l2:
 	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 80(R6), F23
 	WORD $0x6f2c06f6 // ushr v22.4s, v23.4s, #20
 	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
@@ -7043,7 +7070,7 @@ l2:
 	CALL (R7)
 	PRFM 512(R8), PLDL1KEEP
 	PRFM 576(R8), PLDL1KEEP
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 384(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
 	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
@@ -7068,7 +7095,7 @@ l2:
 	FMOVQ 608(R6), F7
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e391ce7 // and v7.16b, v7.16b, v25.16b
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 96(R6), F9
 	WORD $0x4e391d28 // and v8.16b, v9.16b, v25.16b
 	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
@@ -7079,7 +7106,7 @@ l2:
 	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 96(R6), F11
 	WORD $0x6f3c056a // ushr v10.4s, v11.4s, #4
 	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
@@ -7093,7 +7120,7 @@ l2:
 	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 400(R6), F12
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e391d8c // and v12.16b, v12.16b, v25.16b
@@ -7118,7 +7145,7 @@ l2:
 	FMOVQ 624(R6), F19
 	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
 	WORD $0x4e391e73 // and v19.16b, v19.16b, v25.16b
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 112(R6), F21
 	WORD $0x4e391eb4 // and v20.16b, v21.16b, v25.16b
 	WORD $0x6f3806b5 // ushr v21.4s, v21.4s, #8
@@ -7129,7 +7156,7 @@ l2:
 	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 112(R6), F23
 	WORD $0x6f3c06f6 // ushr v22.4s, v23.4s, #4
 	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
@@ -7145,7 +7172,7 @@ l2:
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
 	CALL (R7)
 	PRFM 640(R8), PLDL1KEEP
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 384(R6), F0
 	WORD $0x6f0a0400 // ushr v0.16b, v0.16b, #6
 	FMOVQ 416(R6), F1
@@ -7162,7 +7189,7 @@ l2:
 	WORD $0x6f0a04c6 // ushr v6.16b, v6.16b, #6
 	FMOVQ 608(R6), F7
 	WORD $0x6f0a04e7 // ushr v7.16b, v7.16b, #6
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 96(R6), F9
 	WORD $0x6f300528 // ushr v8.4s, v9.4s, #16
 	WORD $0x4e391d08 // and v8.16b, v8.16b, v25.16b
@@ -7174,7 +7201,7 @@ l2:
 	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 96(R6), F11
 	WORD $0x6f2c056a // ushr v10.4s, v11.4s, #20
 	WORD $0x4e391d4a // and v10.16b, v10.16b, v25.16b
@@ -7188,7 +7215,7 @@ l2:
 	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
-	FMOVQ 352(R19), F25
+	FMOVQ 368(R19), F25
 	FMOVQ 400(R6), F12
 	WORD $0x6f0a058c // ushr v12.16b, v12.16b, #6
 	FMOVQ 432(R6), F13
@@ -7205,7 +7232,7 @@ l2:
 	WORD $0x6f0a0652 // ushr v18.16b, v18.16b, #6
 	FMOVQ 624(R6), F19
 	WORD $0x6f0a0673 // ushr v19.16b, v19.16b, #6
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 112(R6), F21
 	WORD $0x6f3006b4 // ushr v20.4s, v21.4s, #16
 	WORD $0x4e391e94 // and v20.16b, v20.16b, v25.16b
@@ -7217,7 +7244,7 @@ l2:
 	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
-	FMOVQ 368(R19), F25
+	FMOVQ 384(R19), F25
 	FMOVQ 112(R6), F23
 	WORD $0x6f2c06f6 // ushr v22.4s, v23.4s, #20
 	WORD $0x4e391ed6 // and v22.16b, v22.16b, v25.16b
@@ -7271,7 +7298,7 @@ l1:
 l2:
 	PRFM 0(R8), PLDL1KEEP
 	PRFM 64(R8), PLDL1KEEP
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 256(R6), F0
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
 	FMOVQ 288(R6), F1
@@ -7288,7 +7315,7 @@ l2:
 	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
 	FMOVQ 480(R6), F7
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 0(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -7321,12 +7348,12 @@ l2:
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 768(R6), F9
 	WORD $0x4e351d28 // and v8.16b, v9.16b, v21.16b
 	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 832(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -7337,15 +7364,15 @@ l2:
 	WORD $0x4eb41d29 // orr v9.16b, v9.16b, v20.16b
 	FMOVD 864(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8529 // sub v9.4s, v9.4s, v31.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 272(R6), F10
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
 	FMOVQ 304(R6), F11
@@ -7362,7 +7389,7 @@ l2:
 	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
 	FMOVQ 496(R6), F17
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 16(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -7395,12 +7422,12 @@ l2:
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 784(R6), F19
 	WORD $0x4e351e72 // and v18.16b, v19.16b, v21.16b
 	WORD $0x6f380673 // ushr v19.4s, v19.4s, #8
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 848(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -7411,18 +7438,18 @@ l2:
 	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
 	FMOVD 872(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8652 // sub v18.4s, v18.4s, v31.4s
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8673 // sub v19.4s, v19.4s, v31.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
 	PRFM 128(R8), PLDL1KEEP
 	PRFM 192(R8), PLDL1KEEP
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 256(R6), F0
 	WORD $0x6f3e0400 // ushr v0.4s, v0.4s, #2
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
@@ -7447,7 +7474,7 @@ l2:
 	FMOVQ 480(R6), F7
 	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 0(R6), F20
 	WORD $0x4f215694 // shl v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -7480,13 +7507,13 @@ l2:
 	WORD $0x4f215694 // shl v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 768(R6), F9
 	WORD $0x6f300528 // ushr v8.4s, v9.4s, #16
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 832(R6), F20
 	WORD $0x6f340694 // ushr v20.4s, v20.4s, #12
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -7497,15 +7524,15 @@ l2:
 	WORD $0x4eb41d29 // orr v9.16b, v9.16b, v20.16b
 	FMOVD 864(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8529 // sub v9.4s, v9.4s, v31.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 272(R6), F10
 	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
@@ -7530,7 +7557,7 @@ l2:
 	FMOVQ 496(R6), F17
 	WORD $0x6f3e0631 // ushr v17.4s, v17.4s, #2
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 16(R6), F20
 	WORD $0x4f215694 // shl v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -7563,13 +7590,13 @@ l2:
 	WORD $0x4f215694 // shl v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 784(R6), F19
 	WORD $0x6f300672 // ushr v18.4s, v19.4s, #16
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	WORD $0x6f280673 // ushr v19.4s, v19.4s, #24
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 848(R6), F20
 	WORD $0x6f340694 // ushr v20.4s, v20.4s, #12
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -7580,18 +7607,18 @@ l2:
 	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
 	FMOVD 872(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8652 // sub v18.4s, v18.4s, v31.4s
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8673 // sub v19.4s, v19.4s, v31.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
 	PRFM 256(R8), PLDL1KEEP
 	PRFM 320(R8), PLDL1KEEP
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 256(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
@@ -7616,7 +7643,7 @@ l2:
 	FMOVQ 480(R6), F7
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 0(R6), F20
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c00 // orr v0.16b, v0.16b, v20.16b
@@ -7641,12 +7668,12 @@ l2:
 	FMOVQ 224(R6), F20
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 800(R6), F9
 	WORD $0x4e351d28 // and v8.16b, v9.16b, v21.16b
 	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 832(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -7657,15 +7684,15 @@ l2:
 	WORD $0x4eb41d29 // orr v9.16b, v9.16b, v20.16b
 	FMOVD 864(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8529 // sub v9.4s, v9.4s, v31.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 272(R6), F10
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
@@ -7690,7 +7717,7 @@ l2:
 	FMOVQ 496(R6), F17
 	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 16(R6), F20
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d4a // orr v10.16b, v10.16b, v20.16b
@@ -7715,12 +7742,12 @@ l2:
 	FMOVQ 240(R6), F20
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 816(R6), F19
 	WORD $0x4e351e72 // and v18.16b, v19.16b, v21.16b
 	WORD $0x6f380673 // ushr v19.4s, v19.4s, #8
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 848(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -7731,17 +7758,17 @@ l2:
 	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
 	FMOVD 872(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8652 // sub v18.4s, v18.4s, v31.4s
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8673 // sub v19.4s, v19.4s, v31.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
 	PRFM 384(R8), PLDL1KEEP
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 256(R6), F0
 	WORD $0x6f0a0400 // ushr v0.16b, v0.16b, #6
 	FMOVQ 288(R6), F1
@@ -7758,7 +7785,7 @@ l2:
 	WORD $0x6f0a04c6 // ushr v6.16b, v6.16b, #6
 	FMOVQ 480(R6), F7
 	WORD $0x6f0a04e7 // ushr v7.16b, v7.16b, #6
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 0(R6), F20
 	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -7791,13 +7818,13 @@ l2:
 	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 800(R6), F9
 	WORD $0x6f300528 // ushr v8.4s, v9.4s, #16
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 832(R6), F20
 	WORD $0x6f320694 // ushr v20.4s, v20.4s, #14
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -7808,15 +7835,15 @@ l2:
 	WORD $0x4eb41d29 // orr v9.16b, v9.16b, v20.16b
 	FMOVD 864(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8529 // sub v9.4s, v9.4s, v31.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 272(R6), F10
 	WORD $0x6f0a054a // ushr v10.16b, v10.16b, #6
 	FMOVQ 304(R6), F11
@@ -7833,7 +7860,7 @@ l2:
 	WORD $0x6f0a0610 // ushr v16.16b, v16.16b, #6
 	FMOVQ 496(R6), F17
 	WORD $0x6f0a0631 // ushr v17.16b, v17.16b, #6
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 16(R6), F20
 	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -7866,13 +7893,13 @@ l2:
 	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 816(R6), F19
 	WORD $0x6f300672 // ushr v18.4s, v19.4s, #16
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	WORD $0x6f280673 // ushr v19.4s, v19.4s, #24
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 848(R6), F20
 	WORD $0x6f320694 // ushr v20.4s, v20.4s, #14
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -7883,18 +7910,18 @@ l2:
 	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
 	FMOVD 872(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8652 // sub v18.4s, v18.4s, v31.4s
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8673 // sub v19.4s, v19.4s, v31.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
 	PRFM 448(R8), PLDL1KEEP
 	PRFM 512(R8), PLDL1KEEP
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 512(R6), F0
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
 	FMOVQ 544(R6), F1
@@ -7911,7 +7938,7 @@ l2:
 	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
 	FMOVQ 736(R6), F7
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 0(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -7944,13 +7971,13 @@ l2:
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 768(R6), F9
 	WORD $0x6f3c0528 // ushr v8.4s, v9.4s, #4
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	WORD $0x6f340529 // ushr v9.4s, v9.4s, #12
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 832(R6), F20
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d08 // orr v8.16b, v8.16b, v20.16b
@@ -7960,15 +7987,15 @@ l2:
 	WORD $0x4eb41d29 // orr v9.16b, v9.16b, v20.16b
 	FMOVD 864(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8529 // sub v9.4s, v9.4s, v31.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 528(R6), F10
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
 	FMOVQ 560(R6), F11
@@ -7985,7 +8012,7 @@ l2:
 	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
 	FMOVQ 752(R6), F17
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 16(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8018,13 +8045,13 @@ l2:
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 784(R6), F19
 	WORD $0x6f3c0672 // ushr v18.4s, v19.4s, #4
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	WORD $0x6f340673 // ushr v19.4s, v19.4s, #12
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 848(R6), F20
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e52 // orr v18.16b, v18.16b, v20.16b
@@ -8034,18 +8061,18 @@ l2:
 	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
 	FMOVD 872(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8652 // sub v18.4s, v18.4s, v31.4s
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8673 // sub v19.4s, v19.4s, v31.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
 	PRFM 576(R8), PLDL1KEEP
 	PRFM 640(R8), PLDL1KEEP
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 512(R6), F0
 	WORD $0x6f3e0400 // ushr v0.4s, v0.4s, #2
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
@@ -8070,7 +8097,7 @@ l2:
 	FMOVQ 736(R6), F7
 	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 0(R6), F20
 	WORD $0x6f3d0694 // ushr v20.4s, v20.4s, #3
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8103,13 +8130,13 @@ l2:
 	WORD $0x6f3d0694 // ushr v20.4s, v20.4s, #3
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 768(R6), F9
 	WORD $0x6f2c0528 // ushr v8.4s, v9.4s, #20
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 832(R6), F20
 	WORD $0x6f300694 // ushr v20.4s, v20.4s, #16
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8120,15 +8147,15 @@ l2:
 	WORD $0x4eb41d29 // orr v9.16b, v9.16b, v20.16b
 	FMOVD 864(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8529 // sub v9.4s, v9.4s, v31.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 528(R6), F10
 	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
@@ -8153,7 +8180,7 @@ l2:
 	FMOVQ 752(R6), F17
 	WORD $0x6f3e0631 // ushr v17.4s, v17.4s, #2
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 16(R6), F20
 	WORD $0x6f3d0694 // ushr v20.4s, v20.4s, #3
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8186,13 +8213,13 @@ l2:
 	WORD $0x6f3d0694 // ushr v20.4s, v20.4s, #3
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 784(R6), F19
 	WORD $0x6f2c0672 // ushr v18.4s, v19.4s, #20
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	WORD $0x6f240673 // ushr v19.4s, v19.4s, #28
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 848(R6), F20
 	WORD $0x6f300694 // ushr v20.4s, v20.4s, #16
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8203,18 +8230,18 @@ l2:
 	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
 	FMOVD 872(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8652 // sub v18.4s, v18.4s, v31.4s
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8673 // sub v19.4s, v19.4s, v31.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
 	PRFM 704(R8), PLDL1KEEP
 	PRFM 768(R8), PLDL1KEEP
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 512(R6), F0
 	WORD $0x6f3c0400 // ushr v0.4s, v0.4s, #4
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
@@ -8239,7 +8266,7 @@ l2:
 	FMOVQ 736(R6), F7
 	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 0(R6), F20
 	WORD $0x6f3c0694 // ushr v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8272,13 +8299,13 @@ l2:
 	WORD $0x6f3c0694 // ushr v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 800(R6), F9
 	WORD $0x6f3c0528 // ushr v8.4s, v9.4s, #4
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	WORD $0x6f340529 // ushr v9.4s, v9.4s, #12
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 832(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8289,15 +8316,15 @@ l2:
 	WORD $0x4eb41d29 // orr v9.16b, v9.16b, v20.16b
 	FMOVD 864(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8529 // sub v9.4s, v9.4s, v31.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 528(R6), F10
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
@@ -8322,7 +8349,7 @@ l2:
 	FMOVQ 752(R6), F17
 	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 16(R6), F20
 	WORD $0x6f3c0694 // ushr v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8355,13 +8382,13 @@ l2:
 	WORD $0x6f3c0694 // ushr v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 816(R6), F19
 	WORD $0x6f3c0672 // ushr v18.4s, v19.4s, #4
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	WORD $0x6f340673 // ushr v19.4s, v19.4s, #12
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 848(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8372,17 +8399,17 @@ l2:
 	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
 	FMOVD 872(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8652 // sub v18.4s, v18.4s, v31.4s
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8673 // sub v19.4s, v19.4s, v31.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	CALL (R7)
 	PRFM 832(R8), PLDL1KEEP
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 512(R6), F0
 	WORD $0x6f0a0400 // ushr v0.16b, v0.16b, #6
 	FMOVQ 544(R6), F1
@@ -8399,7 +8426,7 @@ l2:
 	WORD $0x6f0a04c6 // ushr v6.16b, v6.16b, #6
 	FMOVQ 736(R6), F7
 	WORD $0x6f0a04e7 // ushr v7.16b, v7.16b, #6
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 0(R6), F20
 	WORD $0x6f3b0694 // ushr v20.4s, v20.4s, #5
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8432,13 +8459,13 @@ l2:
 	WORD $0x6f3b0694 // ushr v20.4s, v20.4s, #5
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 800(R6), F9
 	WORD $0x6f2c0528 // ushr v8.4s, v9.4s, #20
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 832(R6), F20
 	WORD $0x6f2e0694 // ushr v20.4s, v20.4s, #18
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8449,15 +8476,15 @@ l2:
 	WORD $0x4eb41d29 // orr v9.16b, v9.16b, v20.16b
 	FMOVD 864(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8529 // sub v9.4s, v9.4s, v31.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 352(R19), F21
+	FMOVQ 368(R19), F21
 	FMOVQ 528(R6), F10
 	WORD $0x6f0a054a // ushr v10.16b, v10.16b, #6
 	FMOVQ 560(R6), F11
@@ -8474,7 +8501,7 @@ l2:
 	WORD $0x6f0a0610 // ushr v16.16b, v16.16b, #6
 	FMOVQ 752(R6), F17
 	WORD $0x6f0a0631 // ushr v17.16b, v17.16b, #6
-	FMOVQ 384(R19), F21
+	FMOVQ 400(R19), F21
 	FMOVQ 16(R6), F20
 	WORD $0x6f3b0694 // ushr v20.4s, v20.4s, #5
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8507,13 +8534,13 @@ l2:
 	WORD $0x6f3b0694 // ushr v20.4s, v20.4s, #5
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 816(R6), F19
 	WORD $0x6f2c0672 // ushr v18.4s, v19.4s, #20
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	WORD $0x6f240673 // ushr v19.4s, v19.4s, #28
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 848(R6), F20
 	WORD $0x6f2e0694 // ushr v20.4s, v20.4s, #18
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8524,11 +8551,11 @@ l2:
 	WORD $0x4eb41e73 // orr v19.16b, v19.16b, v20.16b
 	FMOVD 872(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8652 // sub v18.4s, v18.4s, v31.4s
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8673 // sub v19.4s, v19.4s, v31.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
@@ -8573,7 +8600,7 @@ l2:
 	PRFM 0(R8), PLDL1KEEP
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 128(R6), F0
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
 	FMOVQ 160(R6), F1
@@ -8590,14 +8617,14 @@ l2:
 	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
 	FMOVQ 352(R6), F7
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 32(R6), F8
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	FMOVD 0(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 64(R6), F9
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
 	FMOVD 16(R6), F20
@@ -8606,7 +8633,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 144(R6), F10
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
 	FMOVQ 176(R6), F11
@@ -8623,14 +8650,14 @@ l2:
 	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
 	FMOVQ 368(R6), F17
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 48(R6), F18
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	FMOVD 8(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 80(R6), F19
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
 	FMOVD 24(R6), F20
@@ -8642,7 +8669,7 @@ l2:
 	CALL (R7)
 	PRFM 192(R8), PLDL1KEEP
 	PRFM 256(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 128(R6), F0
 	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 160(R6), F1
@@ -8659,7 +8686,7 @@ l2:
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 352(R6), F7
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 32(R6), F8
 	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
@@ -8667,7 +8694,7 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 64(R6), F9
 	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
@@ -8677,7 +8704,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 144(R6), F10
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 176(R6), F11
@@ -8694,7 +8721,7 @@ l2:
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 368(R6), F17
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 48(R6), F18
 	WORD $0x6f380652 // ushr v18.4s, v18.4s, #8
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
@@ -8702,7 +8729,7 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 80(R6), F19
 	WORD $0x6f380673 // ushr v19.4s, v19.4s, #8
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
@@ -8715,7 +8742,7 @@ l2:
 	CALL (R7)
 	PRFM 320(R8), PLDL1KEEP
 	PRFM 384(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 384(R6), F0
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
 	FMOVQ 416(R6), F1
@@ -8732,7 +8759,7 @@ l2:
 	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
 	FMOVQ 608(R6), F7
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 32(R6), F8
 	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
@@ -8740,7 +8767,7 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 64(R6), F9
 	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
@@ -8750,7 +8777,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 400(R6), F10
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
 	FMOVQ 432(R6), F11
@@ -8767,7 +8794,7 @@ l2:
 	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
 	FMOVQ 624(R6), F17
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 48(R6), F18
 	WORD $0x6f300652 // ushr v18.4s, v18.4s, #16
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
@@ -8775,7 +8802,7 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 80(R6), F19
 	WORD $0x6f300673 // ushr v19.4s, v19.4s, #16
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
@@ -8788,7 +8815,7 @@ l2:
 	CALL (R7)
 	PRFM 448(R8), PLDL1KEEP
 	PRFM 512(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 384(R6), F0
 	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 416(R6), F1
@@ -8805,7 +8832,7 @@ l2:
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 608(R6), F7
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 32(R6), F8
 	WORD $0x6f280508 // ushr v8.4s, v8.4s, #24
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
@@ -8813,7 +8840,7 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 64(R6), F9
 	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
@@ -8823,7 +8850,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 400(R6), F10
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 432(R6), F11
@@ -8840,7 +8867,7 @@ l2:
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 624(R6), F17
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 48(R6), F18
 	WORD $0x6f280652 // ushr v18.4s, v18.4s, #24
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
@@ -8848,7 +8875,7 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 80(R6), F19
 	WORD $0x6f280673 // ushr v19.4s, v19.4s, #24
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
@@ -8862,7 +8889,7 @@ l2:
 	PRFM 576(R8), PLDL1KEEP
 	PRFM 640(R8), PLDL1KEEP
 	PRFM 704(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 640(R6), F0
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
 	FMOVQ 672(R6), F1
@@ -8879,10 +8906,10 @@ l2:
 	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
 	FMOVQ 864(R6), F7
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F8
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 32(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8891,11 +8918,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F9
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 64(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8906,7 +8933,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 656(R6), F10
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
 	FMOVQ 688(R6), F11
@@ -8923,10 +8950,10 @@ l2:
 	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
 	FMOVQ 880(R6), F17
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F18
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 48(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8935,11 +8962,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F19
 	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 80(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8953,7 +8980,7 @@ l2:
 	CALL (R7)
 	PRFM 768(R8), PLDL1KEEP
 	PRFM 832(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 640(R6), F0
 	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 672(R6), F1
@@ -8970,11 +8997,11 @@ l2:
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 864(R6), F7
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F8
 	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 32(R6), F20
 	WORD $0x6f360694 // ushr v20.4s, v20.4s, #10
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8983,11 +9010,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F9
 	WORD $0x6f340529 // ushr v9.4s, v9.4s, #12
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 64(R6), F20
 	WORD $0x6f360694 // ushr v20.4s, v20.4s, #10
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -8998,7 +9025,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 656(R6), F10
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 688(R6), F11
@@ -9015,11 +9042,11 @@ l2:
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 880(R6), F17
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F18
 	WORD $0x6f380652 // ushr v18.4s, v18.4s, #8
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 48(R6), F20
 	WORD $0x6f360694 // ushr v20.4s, v20.4s, #10
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9028,11 +9055,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F19
 	WORD $0x6f340673 // ushr v19.4s, v19.4s, #12
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 80(R6), F20
 	WORD $0x6f360694 // ushr v20.4s, v20.4s, #10
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9046,7 +9073,7 @@ l2:
 	CALL (R7)
 	PRFM 896(R8), PLDL1KEEP
 	PRFM 960(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 896(R6), F0
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
 	FMOVQ 928(R6), F1
@@ -9063,11 +9090,11 @@ l2:
 	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
 	FMOVQ 1120(R6), F7
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F8
 	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 32(R6), F20
 	WORD $0x6f2e0694 // ushr v20.4s, v20.4s, #18
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9076,11 +9103,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F9
 	WORD $0x6f2c0529 // ushr v9.4s, v9.4s, #20
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 64(R6), F20
 	WORD $0x6f2e0694 // ushr v20.4s, v20.4s, #18
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9091,7 +9118,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 912(R6), F10
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
 	FMOVQ 944(R6), F11
@@ -9108,11 +9135,11 @@ l2:
 	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
 	FMOVQ 1136(R6), F17
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F18
 	WORD $0x6f300652 // ushr v18.4s, v18.4s, #16
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 48(R6), F20
 	WORD $0x6f2e0694 // ushr v20.4s, v20.4s, #18
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9121,11 +9148,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F19
 	WORD $0x6f2c0673 // ushr v19.4s, v19.4s, #20
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 80(R6), F20
 	WORD $0x6f2e0694 // ushr v20.4s, v20.4s, #18
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9139,7 +9166,7 @@ l2:
 	CALL (R7)
 	PRFM 1024(R8), PLDL1KEEP
 	PRFM 1088(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 896(R6), F0
 	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 928(R6), F1
@@ -9156,11 +9183,11 @@ l2:
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 1120(R6), F7
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F8
 	WORD $0x6f280508 // ushr v8.4s, v8.4s, #24
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 32(R6), F20
 	WORD $0x6f260694 // ushr v20.4s, v20.4s, #26
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9169,11 +9196,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F9
 	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 64(R6), F20
 	WORD $0x6f260694 // ushr v20.4s, v20.4s, #26
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9184,7 +9211,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 912(R6), F10
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 944(R6), F11
@@ -9201,11 +9228,11 @@ l2:
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 1136(R6), F17
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F18
 	WORD $0x6f280652 // ushr v18.4s, v18.4s, #24
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 48(R6), F20
 	WORD $0x6f260694 // ushr v20.4s, v20.4s, #26
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9214,11 +9241,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F19
 	WORD $0x6f240673 // ushr v19.4s, v19.4s, #28
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 80(R6), F20
 	WORD $0x6f260694 // ushr v20.4s, v20.4s, #26
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9270,7 +9297,7 @@ l2:
 	PRFM 0(R8), PLDL1KEEP
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 384(R6), F0
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
 	FMOVQ 416(R6), F1
@@ -9287,7 +9314,7 @@ l2:
 	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
 	FMOVQ 608(R6), F7
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 128(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9320,14 +9347,14 @@ l2:
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 32(R6), F8
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
 	FMOVD 0(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 64(R6), F9
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
 	FMOVD 16(R6), F20
@@ -9336,7 +9363,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 400(R6), F10
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
 	FMOVQ 432(R6), F11
@@ -9353,7 +9380,7 @@ l2:
 	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
 	FMOVQ 624(R6), F17
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 144(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9386,14 +9413,14 @@ l2:
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 48(R6), F18
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
 	FMOVD 8(R6), F20
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 80(R6), F19
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
 	FMOVD 24(R6), F20
@@ -9406,7 +9433,7 @@ l2:
 	PRFM 192(R8), PLDL1KEEP
 	PRFM 256(R8), PLDL1KEEP
 	PRFM 320(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 384(R6), F0
 	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 416(R6), F1
@@ -9423,7 +9450,7 @@ l2:
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 608(R6), F7
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 128(R6), F20
 	WORD $0x4f235694 // shl v20.4s, v20.4s, #3
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9456,7 +9483,7 @@ l2:
 	WORD $0x4f235694 // shl v20.4s, v20.4s, #3
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 32(R6), F8
 	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
@@ -9464,7 +9491,7 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 64(R6), F9
 	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
@@ -9474,7 +9501,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 400(R6), F10
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 432(R6), F11
@@ -9491,7 +9518,7 @@ l2:
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 624(R6), F17
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 144(R6), F20
 	WORD $0x4f235694 // shl v20.4s, v20.4s, #3
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9524,7 +9551,7 @@ l2:
 	WORD $0x4f235694 // shl v20.4s, v20.4s, #3
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 48(R6), F18
 	WORD $0x6f380652 // ushr v18.4s, v18.4s, #8
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
@@ -9532,7 +9559,7 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 80(R6), F19
 	WORD $0x6f380673 // ushr v19.4s, v19.4s, #8
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
@@ -9546,7 +9573,7 @@ l2:
 	PRFM 384(R8), PLDL1KEEP
 	PRFM 448(R8), PLDL1KEEP
 	PRFM 512(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 640(R6), F0
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
 	FMOVQ 672(R6), F1
@@ -9563,7 +9590,7 @@ l2:
 	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
 	FMOVQ 864(R6), F7
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 128(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9596,7 +9623,7 @@ l2:
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 32(R6), F8
 	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
@@ -9604,7 +9631,7 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 64(R6), F9
 	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
@@ -9614,7 +9641,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 656(R6), F10
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
 	FMOVQ 688(R6), F11
@@ -9631,7 +9658,7 @@ l2:
 	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
 	FMOVQ 880(R6), F17
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 144(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9664,7 +9691,7 @@ l2:
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 48(R6), F18
 	WORD $0x6f300652 // ushr v18.4s, v18.4s, #16
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
@@ -9672,7 +9699,7 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 80(R6), F19
 	WORD $0x6f300673 // ushr v19.4s, v19.4s, #16
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
@@ -9685,7 +9712,7 @@ l2:
 	CALL (R7)
 	PRFM 576(R8), PLDL1KEEP
 	PRFM 640(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 640(R6), F0
 	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 672(R6), F1
@@ -9702,7 +9729,7 @@ l2:
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 864(R6), F7
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 128(R6), F20
 	WORD $0x4f215694 // shl v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9735,7 +9762,7 @@ l2:
 	WORD $0x4f215694 // shl v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 32(R6), F8
 	WORD $0x6f280508 // ushr v8.4s, v8.4s, #24
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
@@ -9743,7 +9770,7 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 64(R6), F9
 	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
@@ -9753,7 +9780,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 656(R6), F10
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 688(R6), F11
@@ -9770,7 +9797,7 @@ l2:
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 880(R6), F17
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 144(R6), F20
 	WORD $0x4f215694 // shl v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9803,7 +9830,7 @@ l2:
 	WORD $0x4f215694 // shl v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 48(R6), F18
 	WORD $0x6f280652 // ushr v18.4s, v18.4s, #24
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
@@ -9811,7 +9838,7 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 432(R19), F21
+	FMOVQ 448(R19), F21
 	FMOVQ 80(R6), F19
 	WORD $0x6f280673 // ushr v19.4s, v19.4s, #24
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
@@ -9825,7 +9852,7 @@ l2:
 	PRFM 704(R8), PLDL1KEEP
 	PRFM 768(R8), PLDL1KEEP
 	PRFM 832(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 896(R6), F0
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
 	FMOVQ 928(R6), F1
@@ -9842,7 +9869,7 @@ l2:
 	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
 	FMOVQ 1120(R6), F7
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 128(R6), F20
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c00 // orr v0.16b, v0.16b, v20.16b
@@ -9867,10 +9894,10 @@ l2:
 	FMOVQ 352(R6), F20
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F8
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 32(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9879,11 +9906,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F9
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 64(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9894,7 +9921,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 912(R6), F10
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
 	FMOVQ 944(R6), F11
@@ -9911,7 +9938,7 @@ l2:
 	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
 	FMOVQ 1136(R6), F17
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 144(R6), F20
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d4a // orr v10.16b, v10.16b, v20.16b
@@ -9936,10 +9963,10 @@ l2:
 	FMOVQ 368(R6), F20
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F18
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 48(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9948,11 +9975,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F19
 	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 80(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -9967,7 +9994,7 @@ l2:
 	PRFM 896(R8), PLDL1KEEP
 	PRFM 960(R8), PLDL1KEEP
 	PRFM 1024(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 896(R6), F0
 	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 928(R6), F1
@@ -9984,7 +10011,7 @@ l2:
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 1120(R6), F7
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 128(R6), F20
 	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10017,11 +10044,11 @@ l2:
 	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F8
 	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 32(R6), F20
 	WORD $0x6f360694 // ushr v20.4s, v20.4s, #10
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10030,11 +10057,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F9
 	WORD $0x6f340529 // ushr v9.4s, v9.4s, #12
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 64(R6), F20
 	WORD $0x6f360694 // ushr v20.4s, v20.4s, #10
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10045,7 +10072,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 912(R6), F10
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 944(R6), F11
@@ -10062,7 +10089,7 @@ l2:
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 1136(R6), F17
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 144(R6), F20
 	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10095,11 +10122,11 @@ l2:
 	WORD $0x6f3f0694 // ushr v20.4s, v20.4s, #1
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F18
 	WORD $0x6f380652 // ushr v18.4s, v18.4s, #8
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 48(R6), F20
 	WORD $0x6f360694 // ushr v20.4s, v20.4s, #10
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10108,11 +10135,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F19
 	WORD $0x6f340673 // ushr v19.4s, v19.4s, #12
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 80(R6), F20
 	WORD $0x6f360694 // ushr v20.4s, v20.4s, #10
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10127,7 +10154,7 @@ l2:
 	PRFM 1088(R8), PLDL1KEEP
 	PRFM 1152(R8), PLDL1KEEP
 	PRFM 1216(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 1152(R6), F0
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
 	FMOVQ 1184(R6), F1
@@ -10144,7 +10171,7 @@ l2:
 	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
 	FMOVQ 1376(R6), F7
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 128(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10177,11 +10204,11 @@ l2:
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F8
 	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 32(R6), F20
 	WORD $0x6f2e0694 // ushr v20.4s, v20.4s, #18
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10190,11 +10217,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F9
 	WORD $0x6f2c0529 // ushr v9.4s, v9.4s, #20
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 64(R6), F20
 	WORD $0x6f2e0694 // ushr v20.4s, v20.4s, #18
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10205,7 +10232,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 1168(R6), F10
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
 	FMOVQ 1200(R6), F11
@@ -10222,7 +10249,7 @@ l2:
 	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
 	FMOVQ 1392(R6), F17
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 144(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10255,11 +10282,11 @@ l2:
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F18
 	WORD $0x6f300652 // ushr v18.4s, v18.4s, #16
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 48(R6), F20
 	WORD $0x6f2e0694 // ushr v20.4s, v20.4s, #18
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10268,11 +10295,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F19
 	WORD $0x6f2c0673 // ushr v19.4s, v19.4s, #20
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 80(R6), F20
 	WORD $0x6f2e0694 // ushr v20.4s, v20.4s, #18
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10286,7 +10313,7 @@ l2:
 	CALL (R7)
 	PRFM 1280(R8), PLDL1KEEP
 	PRFM 1344(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 1152(R6), F0
 	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 1184(R6), F1
@@ -10303,7 +10330,7 @@ l2:
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 1376(R6), F7
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 128(R6), F20
 	WORD $0x6f3d0694 // ushr v20.4s, v20.4s, #3
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10336,11 +10363,11 @@ l2:
 	WORD $0x6f3d0694 // ushr v20.4s, v20.4s, #3
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41ce7 // orr v7.16b, v7.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F8
 	WORD $0x6f280508 // ushr v8.4s, v8.4s, #24
 	WORD $0x4e351d08 // and v8.16b, v8.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 32(R6), F20
 	WORD $0x6f260694 // ushr v20.4s, v20.4s, #26
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10349,11 +10376,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 96(R6), F9
 	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
 	WORD $0x4e351d29 // and v9.16b, v9.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 64(R6), F20
 	WORD $0x6f260694 // ushr v20.4s, v20.4s, #26
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10364,7 +10391,7 @@ l2:
 	WORD $0x6e3f1e94 // eor v20.16b, v20.16b, v31.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 1168(R6), F10
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 1200(R6), F11
@@ -10381,7 +10408,7 @@ l2:
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 1392(R6), F17
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
-	FMOVQ 336(R19), F21
+	FMOVQ 352(R19), F21
 	FMOVQ 144(R6), F20
 	WORD $0x6f3d0694 // ushr v20.4s, v20.4s, #3
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10414,11 +10441,11 @@ l2:
 	WORD $0x6f3d0694 // ushr v20.4s, v20.4s, #3
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41e31 // orr v17.16b, v17.16b, v20.16b
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F18
 	WORD $0x6f280652 // ushr v18.4s, v18.4s, #24
 	WORD $0x4e351e52 // and v18.16b, v18.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 48(R6), F20
 	WORD $0x6f260694 // ushr v20.4s, v20.4s, #26
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10427,11 +10454,11 @@ l2:
 	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 368(R19), F21
+	FMOVQ 384(R19), F21
 	FMOVQ 112(R6), F19
 	WORD $0x6f240673 // ushr v19.4s, v19.4s, #28
 	WORD $0x4e351e73 // and v19.16b, v19.16b, v21.16b
-	FMOVQ 400(R19), F21
+	FMOVQ 416(R19), F21
 	FMOVQ 80(R6), F20
 	WORD $0x6f260694 // ushr v20.4s, v20.4s, #26
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10484,7 +10511,7 @@ l2:
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
 	PRFM 192(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 0(R6), F0
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
 	FMOVQ 32(R6), F1
@@ -10501,7 +10528,7 @@ l2:
 	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
 	FMOVQ 224(R6), F7
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1024(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10545,7 +10572,7 @@ l2:
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 16(R6), F10
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
 	FMOVQ 48(R6), F11
@@ -10562,7 +10589,7 @@ l2:
 	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
 	FMOVQ 240(R6), F17
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1040(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10610,7 +10637,7 @@ l2:
 	PRFM 256(R8), PLDL1KEEP
 	PRFM 320(R8), PLDL1KEEP
 	PRFM 384(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 256(R6), F0
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
 	FMOVQ 288(R6), F1
@@ -10627,7 +10654,7 @@ l2:
 	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
 	FMOVQ 480(R6), F7
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1024(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10671,7 +10698,7 @@ l2:
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 272(R6), F10
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
 	FMOVQ 304(R6), F11
@@ -10688,7 +10715,7 @@ l2:
 	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
 	FMOVQ 496(R6), F17
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1040(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10736,7 +10763,7 @@ l2:
 	PRFM 448(R8), PLDL1KEEP
 	PRFM 512(R8), PLDL1KEEP
 	PRFM 576(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 0(R6), F0
 	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 32(R6), F1
@@ -10753,7 +10780,7 @@ l2:
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 224(R6), F7
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1024(R6), F20
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c00 // orr v0.16b, v0.16b, v20.16b
@@ -10789,7 +10816,7 @@ l2:
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 16(R6), F10
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 48(R6), F11
@@ -10806,7 +10833,7 @@ l2:
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 240(R6), F17
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1040(R6), F20
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d4a // orr v10.16b, v10.16b, v20.16b
@@ -10847,7 +10874,7 @@ l2:
 	PRFM 704(R8), PLDL1KEEP
 	PRFM 768(R8), PLDL1KEEP
 	PRFM 832(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 256(R6), F0
 	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 288(R6), F1
@@ -10864,7 +10891,7 @@ l2:
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 480(R6), F7
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1024(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10908,7 +10935,7 @@ l2:
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 272(R6), F10
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 304(R6), F11
@@ -10925,7 +10952,7 @@ l2:
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 496(R6), F17
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1040(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -10973,7 +11000,7 @@ l2:
 	PRFM 896(R8), PLDL1KEEP
 	PRFM 960(R8), PLDL1KEEP
 	PRFM 1024(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 512(R6), F0
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
 	FMOVQ 544(R6), F1
@@ -10990,7 +11017,7 @@ l2:
 	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
 	FMOVQ 736(R6), F7
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1280(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -11034,7 +11061,7 @@ l2:
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 528(R6), F10
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
 	FMOVQ 560(R6), F11
@@ -11051,7 +11078,7 @@ l2:
 	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
 	FMOVQ 752(R6), F17
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1296(R6), F20
 	WORD $0x4f245694 // shl v20.4s, v20.4s, #4
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -11099,7 +11126,7 @@ l2:
 	PRFM 1088(R8), PLDL1KEEP
 	PRFM 1152(R8), PLDL1KEEP
 	PRFM 1216(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 768(R6), F0
 	WORD $0x4e351c00 // and v0.16b, v0.16b, v21.16b
 	FMOVQ 800(R6), F1
@@ -11116,7 +11143,7 @@ l2:
 	WORD $0x4e351cc6 // and v6.16b, v6.16b, v21.16b
 	FMOVQ 992(R6), F7
 	WORD $0x4e351ce7 // and v7.16b, v7.16b, v21.16b
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1280(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -11160,7 +11187,7 @@ l2:
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 784(R6), F10
 	WORD $0x4e351d4a // and v10.16b, v10.16b, v21.16b
 	FMOVQ 816(R6), F11
@@ -11177,7 +11204,7 @@ l2:
 	WORD $0x4e351e10 // and v16.16b, v16.16b, v21.16b
 	FMOVQ 1008(R6), F17
 	WORD $0x4e351e31 // and v17.16b, v17.16b, v21.16b
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1296(R6), F20
 	WORD $0x4f225694 // shl v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -11225,7 +11252,7 @@ l2:
 	PRFM 1280(R8), PLDL1KEEP
 	PRFM 1344(R8), PLDL1KEEP
 	PRFM 1408(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 512(R6), F0
 	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 544(R6), F1
@@ -11242,7 +11269,7 @@ l2:
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 736(R6), F7
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1280(R6), F20
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41c00 // orr v0.16b, v0.16b, v20.16b
@@ -11278,7 +11305,7 @@ l2:
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 528(R6), F10
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 560(R6), F11
@@ -11295,7 +11322,7 @@ l2:
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 752(R6), F17
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1296(R6), F20
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
 	WORD $0x4eb41d4a // orr v10.16b, v10.16b, v20.16b
@@ -11336,7 +11363,7 @@ l2:
 	PRFM 1536(R8), PLDL1KEEP
 	PRFM 1600(R8), PLDL1KEEP
 	PRFM 1664(R8), PLDL1KEEP
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 768(R6), F0
 	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
 	FMOVQ 800(R6), F1
@@ -11353,7 +11380,7 @@ l2:
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	FMOVQ 992(R6), F7
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1280(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -11397,7 +11424,7 @@ l2:
 	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	FMOVQ 320(R19), F21
+	FMOVQ 336(R19), F21
 	FMOVQ 784(R6), F10
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	FMOVQ 816(R6), F11
@@ -11414,7 +11441,7 @@ l2:
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	FMOVQ 1008(R6), F17
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
-	FMOVQ 448(R19), F21
+	FMOVQ 464(R19), F21
 	FMOVQ 1296(R6), F20
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
@@ -11499,7 +11526,7 @@ l2:
 	PRFM 0(R8), PLDL1KEEP
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 16(R6), F4
 	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 48(R6), F5
@@ -11512,7 +11539,7 @@ l2:
 	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
 	WORD $0x4e020242 // tbl v2.16b, {v18.16b}, v2.16b
@@ -11523,7 +11550,7 @@ l2:
 	WORD $0x4e070247 // tbl v7.16b, {v18.16b}, v7.16b
 	FMOVD 0(R6), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 32(R6), F13
 	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 64(R6), F14
@@ -11536,7 +11563,7 @@ l2:
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
 	WORD $0x4e0b024b // tbl v11.16b, {v18.16b}, v11.16b
@@ -11588,7 +11615,7 @@ l2:
 	PRFM 0(R8), PLDL1KEEP
 	PRFM 64(R8), PLDL1KEEP
 	PRFM 128(R8), PLDL1KEEP
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 64(R6), F4
 	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 96(R6), F5
@@ -11601,7 +11628,7 @@ l2:
 	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
 	WORD $0x4e020242 // tbl v2.16b, {v18.16b}, v2.16b
@@ -11610,10 +11637,10 @@ l2:
 	WORD $0x4e050245 // tbl v5.16b, {v18.16b}, v5.16b
 	WORD $0x4e060246 // tbl v6.16b, {v18.16b}, v6.16b
 	WORD $0x4e070247 // tbl v7.16b, {v18.16b}, v7.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 32(R6), F8
 	WORD $0x4e331d08 // and v8.16b, v8.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 16(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x4f245652 // shl v18.4s, v18.4s, #4
@@ -11621,11 +11648,11 @@ l2:
 	WORD $0x4eb21d08 // orr v8.16b, v8.16b, v18.16b
 	FMOVD 0(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 80(R6), F13
 	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 112(R6), F14
@@ -11638,7 +11665,7 @@ l2:
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
 	WORD $0x4e0b024b // tbl v11.16b, {v18.16b}, v11.16b
@@ -11647,10 +11674,10 @@ l2:
 	WORD $0x4e0e024e // tbl v14.16b, {v18.16b}, v14.16b
 	WORD $0x4e0f024f // tbl v15.16b, {v18.16b}, v15.16b
 	WORD $0x4e100250 // tbl v16.16b, {v18.16b}, v16.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 48(R6), F17
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 24(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x4f245652 // shl v18.4s, v18.4s, #4
@@ -11658,14 +11685,14 @@ l2:
 	WORD $0x4eb21e31 // orr v17.16b, v17.16b, v18.16b
 	FMOVD 8(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8631 // sub v17.4s, v17.4s, v31.4s
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	CALL (R7)
 	PRFM 192(R8), PLDL1KEEP
 	PRFM 256(R8), PLDL1KEEP
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 192(R6), F4
 	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 224(R6), F5
@@ -11678,7 +11705,7 @@ l2:
 	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
 	WORD $0x4e020242 // tbl v2.16b, {v18.16b}, v2.16b
@@ -11687,11 +11714,11 @@ l2:
 	WORD $0x4e050245 // tbl v5.16b, {v18.16b}, v5.16b
 	WORD $0x4e060246 // tbl v6.16b, {v18.16b}, v6.16b
 	WORD $0x4e070247 // tbl v7.16b, {v18.16b}, v7.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 32(R6), F8
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e331d08 // and v8.16b, v8.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 16(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x4f225652 // shl v18.4s, v18.4s, #2
@@ -11699,11 +11726,11 @@ l2:
 	WORD $0x4eb21d08 // orr v8.16b, v8.16b, v18.16b
 	FMOVD 0(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 208(R6), F13
 	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 240(R6), F14
@@ -11716,7 +11743,7 @@ l2:
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
 	WORD $0x4e0b024b // tbl v11.16b, {v18.16b}, v11.16b
@@ -11725,11 +11752,11 @@ l2:
 	WORD $0x4e0e024e // tbl v14.16b, {v18.16b}, v14.16b
 	WORD $0x4e0f024f // tbl v15.16b, {v18.16b}, v15.16b
 	WORD $0x4e100250 // tbl v16.16b, {v18.16b}, v16.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 48(R6), F17
 	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 24(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x4f225652 // shl v18.4s, v18.4s, #2
@@ -11737,14 +11764,14 @@ l2:
 	WORD $0x4eb21e31 // orr v17.16b, v17.16b, v18.16b
 	FMOVD 8(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8631 // sub v17.4s, v17.4s, v31.4s
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	CALL (R7)
 	PRFM 320(R8), PLDL1KEEP
 	PRFM 384(R8), PLDL1KEEP
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 320(R6), F4
 	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 352(R6), F5
@@ -11757,7 +11784,7 @@ l2:
 	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
 	WORD $0x4e020242 // tbl v2.16b, {v18.16b}, v2.16b
@@ -11766,22 +11793,22 @@ l2:
 	WORD $0x4e050245 // tbl v5.16b, {v18.16b}, v5.16b
 	WORD $0x4e060246 // tbl v6.16b, {v18.16b}, v6.16b
 	WORD $0x4e070247 // tbl v7.16b, {v18.16b}, v7.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 32(R6), F8
 	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
 	WORD $0x4e331d08 // and v8.16b, v8.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 16(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	WORD $0x4eb21d08 // orr v8.16b, v8.16b, v18.16b
 	FMOVD 0(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 336(R6), F13
 	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 368(R6), F14
@@ -11794,7 +11821,7 @@ l2:
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
 	WORD $0x4e0b024b // tbl v11.16b, {v18.16b}, v11.16b
@@ -11803,25 +11830,25 @@ l2:
 	WORD $0x4e0e024e // tbl v14.16b, {v18.16b}, v14.16b
 	WORD $0x4e0f024f // tbl v15.16b, {v18.16b}, v15.16b
 	WORD $0x4e100250 // tbl v16.16b, {v18.16b}, v16.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 48(R6), F17
 	WORD $0x6f380631 // ushr v17.4s, v17.4s, #8
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 24(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	WORD $0x4eb21e31 // orr v17.16b, v17.16b, v18.16b
 	FMOVD 8(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8631 // sub v17.4s, v17.4s, v31.4s
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	CALL (R7)
 	PRFM 448(R8), PLDL1KEEP
 	PRFM 512(R8), PLDL1KEEP
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 448(R6), F4
 	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 480(R6), F5
@@ -11834,7 +11861,7 @@ l2:
 	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
 	WORD $0x4e020242 // tbl v2.16b, {v18.16b}, v2.16b
@@ -11843,11 +11870,11 @@ l2:
 	WORD $0x4e050245 // tbl v5.16b, {v18.16b}, v5.16b
 	WORD $0x4e060246 // tbl v6.16b, {v18.16b}, v6.16b
 	WORD $0x4e070247 // tbl v7.16b, {v18.16b}, v7.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 32(R6), F8
 	WORD $0x6f340508 // ushr v8.4s, v8.4s, #12
 	WORD $0x4e331d08 // and v8.16b, v8.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 16(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x6f3e0652 // ushr v18.4s, v18.4s, #2
@@ -11855,11 +11882,11 @@ l2:
 	WORD $0x4eb21d08 // orr v8.16b, v8.16b, v18.16b
 	FMOVD 0(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 464(R6), F13
 	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 496(R6), F14
@@ -11872,7 +11899,7 @@ l2:
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
 	WORD $0x4e0b024b // tbl v11.16b, {v18.16b}, v11.16b
@@ -11881,11 +11908,11 @@ l2:
 	WORD $0x4e0e024e // tbl v14.16b, {v18.16b}, v14.16b
 	WORD $0x4e0f024f // tbl v15.16b, {v18.16b}, v15.16b
 	WORD $0x4e100250 // tbl v16.16b, {v18.16b}, v16.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 48(R6), F17
 	WORD $0x6f340631 // ushr v17.4s, v17.4s, #12
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 24(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x6f3e0652 // ushr v18.4s, v18.4s, #2
@@ -11893,14 +11920,14 @@ l2:
 	WORD $0x4eb21e31 // orr v17.16b, v17.16b, v18.16b
 	FMOVD 8(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8631 // sub v17.4s, v17.4s, v31.4s
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	CALL (R7)
 	PRFM 576(R8), PLDL1KEEP
 	PRFM 640(R8), PLDL1KEEP
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 576(R6), F4
 	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 608(R6), F5
@@ -11913,7 +11940,7 @@ l2:
 	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
 	WORD $0x4e020242 // tbl v2.16b, {v18.16b}, v2.16b
@@ -11922,11 +11949,11 @@ l2:
 	WORD $0x4e050245 // tbl v5.16b, {v18.16b}, v5.16b
 	WORD $0x4e060246 // tbl v6.16b, {v18.16b}, v6.16b
 	WORD $0x4e070247 // tbl v7.16b, {v18.16b}, v7.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 32(R6), F8
 	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
 	WORD $0x4e331d08 // and v8.16b, v8.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 16(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
@@ -11934,11 +11961,11 @@ l2:
 	WORD $0x4eb21d08 // orr v8.16b, v8.16b, v18.16b
 	FMOVD 0(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 592(R6), F13
 	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 624(R6), F14
@@ -11951,7 +11978,7 @@ l2:
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
 	WORD $0x4e0b024b // tbl v11.16b, {v18.16b}, v11.16b
@@ -11960,11 +11987,11 @@ l2:
 	WORD $0x4e0e024e // tbl v14.16b, {v18.16b}, v14.16b
 	WORD $0x4e0f024f // tbl v15.16b, {v18.16b}, v15.16b
 	WORD $0x4e100250 // tbl v16.16b, {v18.16b}, v16.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 48(R6), F17
 	WORD $0x6f300631 // ushr v17.4s, v17.4s, #16
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 24(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
@@ -11972,14 +11999,14 @@ l2:
 	WORD $0x4eb21e31 // orr v17.16b, v17.16b, v18.16b
 	FMOVD 8(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8631 // sub v17.4s, v17.4s, v31.4s
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	CALL (R7)
 	PRFM 704(R8), PLDL1KEEP
 	PRFM 768(R8), PLDL1KEEP
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 704(R6), F4
 	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 736(R6), F5
@@ -11992,7 +12019,7 @@ l2:
 	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
 	WORD $0x4e020242 // tbl v2.16b, {v18.16b}, v2.16b
@@ -12001,11 +12028,11 @@ l2:
 	WORD $0x4e050245 // tbl v5.16b, {v18.16b}, v5.16b
 	WORD $0x4e060246 // tbl v6.16b, {v18.16b}, v6.16b
 	WORD $0x4e070247 // tbl v7.16b, {v18.16b}, v7.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 32(R6), F8
 	WORD $0x6f2c0508 // ushr v8.4s, v8.4s, #20
 	WORD $0x4e331d08 // and v8.16b, v8.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 16(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x6f3a0652 // ushr v18.4s, v18.4s, #6
@@ -12013,11 +12040,11 @@ l2:
 	WORD $0x4eb21d08 // orr v8.16b, v8.16b, v18.16b
 	FMOVD 0(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 720(R6), F13
 	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 752(R6), F14
@@ -12030,7 +12057,7 @@ l2:
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
 	WORD $0x4e0b024b // tbl v11.16b, {v18.16b}, v11.16b
@@ -12039,11 +12066,11 @@ l2:
 	WORD $0x4e0e024e // tbl v14.16b, {v18.16b}, v14.16b
 	WORD $0x4e0f024f // tbl v15.16b, {v18.16b}, v15.16b
 	WORD $0x4e100250 // tbl v16.16b, {v18.16b}, v16.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 48(R6), F17
 	WORD $0x6f2c0631 // ushr v17.4s, v17.4s, #20
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 24(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x6f3a0652 // ushr v18.4s, v18.4s, #6
@@ -12051,14 +12078,14 @@ l2:
 	WORD $0x4eb21e31 // orr v17.16b, v17.16b, v18.16b
 	FMOVD 8(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8631 // sub v17.4s, v17.4s, v31.4s
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	CALL (R7)
 	PRFM 832(R8), PLDL1KEEP
 	PRFM 896(R8), PLDL1KEEP
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 832(R6), F4
 	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 864(R6), F5
@@ -12071,7 +12098,7 @@ l2:
 	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
 	WORD $0x4e020242 // tbl v2.16b, {v18.16b}, v2.16b
@@ -12080,11 +12107,11 @@ l2:
 	WORD $0x4e050245 // tbl v5.16b, {v18.16b}, v5.16b
 	WORD $0x4e060246 // tbl v6.16b, {v18.16b}, v6.16b
 	WORD $0x4e070247 // tbl v7.16b, {v18.16b}, v7.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 32(R6), F8
 	WORD $0x6f280508 // ushr v8.4s, v8.4s, #24
 	WORD $0x4e331d08 // and v8.16b, v8.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 16(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x6f380652 // ushr v18.4s, v18.4s, #8
@@ -12092,11 +12119,11 @@ l2:
 	WORD $0x4eb21d08 // orr v8.16b, v8.16b, v18.16b
 	FMOVD 0(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 848(R6), F13
 	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 880(R6), F14
@@ -12109,7 +12136,7 @@ l2:
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
 	WORD $0x4e0b024b // tbl v11.16b, {v18.16b}, v11.16b
@@ -12118,11 +12145,11 @@ l2:
 	WORD $0x4e0e024e // tbl v14.16b, {v18.16b}, v14.16b
 	WORD $0x4e0f024f // tbl v15.16b, {v18.16b}, v15.16b
 	WORD $0x4e100250 // tbl v16.16b, {v18.16b}, v16.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 48(R6), F17
 	WORD $0x6f280631 // ushr v17.4s, v17.4s, #24
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 24(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x6f380652 // ushr v18.4s, v18.4s, #8
@@ -12130,14 +12157,14 @@ l2:
 	WORD $0x4eb21e31 // orr v17.16b, v17.16b, v18.16b
 	FMOVD 8(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8631 // sub v17.4s, v17.4s, v31.4s
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	CALL (R7)
 	PRFM 960(R8), PLDL1KEEP
 	PRFM 1024(R8), PLDL1KEEP
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 960(R6), F4
 	WORD $0x4e331c80 // and v0.16b, v4.16b, v19.16b
 	FMOVQ 992(R6), F5
@@ -12150,7 +12177,7 @@ l2:
 	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	WORD $0x6f0c04c6 // ushr v6.16b, v6.16b, #4
 	WORD $0x6f0c04e7 // ushr v7.16b, v7.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e000240 // tbl v0.16b, {v18.16b}, v0.16b
 	WORD $0x4e010241 // tbl v1.16b, {v18.16b}, v1.16b
 	WORD $0x4e020242 // tbl v2.16b, {v18.16b}, v2.16b
@@ -12159,11 +12186,11 @@ l2:
 	WORD $0x4e050245 // tbl v5.16b, {v18.16b}, v5.16b
 	WORD $0x4e060246 // tbl v6.16b, {v18.16b}, v6.16b
 	WORD $0x4e070247 // tbl v7.16b, {v18.16b}, v7.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 32(R6), F8
 	WORD $0x6f240508 // ushr v8.4s, v8.4s, #28
 	WORD $0x4e331d08 // and v8.16b, v8.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 16(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x6f360652 // ushr v18.4s, v18.4s, #10
@@ -12171,11 +12198,11 @@ l2:
 	WORD $0x4eb21d08 // orr v8.16b, v8.16b, v18.16b
 	FMOVD 0(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8508 // sub v8.4s, v8.4s, v31.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
-	FMOVQ 320(R19), F19
+	FMOVQ 336(R19), F19
 	FMOVQ 976(R6), F13
 	WORD $0x4e331da9 // and v9.16b, v13.16b, v19.16b
 	FMOVQ 1008(R6), F14
@@ -12188,7 +12215,7 @@ l2:
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
-	FMOVQ 464(R19), F18
+	FMOVQ 480(R19), F18
 	WORD $0x4e090249 // tbl v9.16b, {v18.16b}, v9.16b
 	WORD $0x4e0a024a // tbl v10.16b, {v18.16b}, v10.16b
 	WORD $0x4e0b024b // tbl v11.16b, {v18.16b}, v11.16b
@@ -12197,11 +12224,11 @@ l2:
 	WORD $0x4e0e024e // tbl v14.16b, {v18.16b}, v14.16b
 	WORD $0x4e0f024f // tbl v15.16b, {v18.16b}, v15.16b
 	WORD $0x4e100250 // tbl v16.16b, {v18.16b}, v16.16b
-	FMOVQ 368(R19), F19
+	FMOVQ 384(R19), F19
 	FMOVQ 48(R6), F17
 	WORD $0x6f240631 // ushr v17.4s, v17.4s, #28
 	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
-	FMOVQ 400(R19), F19
+	FMOVQ 416(R19), F19
 	FMOVD 24(R6), F18
 	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
 	WORD $0x6f360652 // ushr v18.4s, v18.4s, #10
@@ -12209,7 +12236,7 @@ l2:
 	WORD $0x4eb21e31 // orr v17.16b, v17.16b, v18.16b
 	FMOVD 8(R6), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVQ 416(R19), F31
+	FMOVQ 432(R19), F31
 	WORD $0x6ebf8631 // sub v17.4s, v17.4s, v31.4s
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
@@ -12436,28 +12463,28 @@ l1:
 	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
 	WORD $0x6f3f0404 // ushr v4.4s, v0.4s, #1
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 480(R19), F31
+	FMOVQ 496(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f215484 // shl v4.4s, v4.4s, #1
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x6f3d0404 // ushr v4.4s, v0.4s, #3
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 496(R19), F31
+	FMOVQ 512(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f235484 // shl v4.4s, v4.4s, #3
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x6f3a0404 // ushr v4.4s, v0.4s, #6
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 512(R19), F31
+	FMOVQ 528(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f265484 // shl v4.4s, v4.4s, #6
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x6f340404 // ushr v4.4s, v0.4s, #12
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 528(R19), F31
+	FMOVQ 544(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f2c5484 // shl v4.4s, v4.4s, #12
@@ -12492,28 +12519,28 @@ l1:
 	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
 	WORD $0x6f3f0404 // ushr v4.4s, v0.4s, #1
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 480(R19), F31
+	FMOVQ 496(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f215484 // shl v4.4s, v4.4s, #1
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x6f3d0404 // ushr v4.4s, v0.4s, #3
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 496(R19), F31
+	FMOVQ 512(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f235484 // shl v4.4s, v4.4s, #3
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x6f3a0404 // ushr v4.4s, v0.4s, #6
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 512(R19), F31
+	FMOVQ 528(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f265484 // shl v4.4s, v4.4s, #6
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x6f340404 // ushr v4.4s, v0.4s, #12
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 528(R19), F31
+	FMOVQ 544(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f2c5484 // shl v4.4s, v4.4s, #12
@@ -12618,28 +12645,28 @@ l1:
 	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
 	WORD $0x6f3f0404 // ushr v4.4s, v0.4s, #1
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 480(R19), F31
+	FMOVQ 496(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f215484 // shl v4.4s, v4.4s, #1
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x6f3d0404 // ushr v4.4s, v0.4s, #3
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 496(R19), F31
+	FMOVQ 512(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f235484 // shl v4.4s, v4.4s, #3
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x6f3a0404 // ushr v4.4s, v0.4s, #6
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 512(R19), F31
+	FMOVQ 528(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f265484 // shl v4.4s, v4.4s, #6
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x6f340404 // ushr v4.4s, v0.4s, #12
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 528(R19), F31
+	FMOVQ 544(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f2c5484 // shl v4.4s, v4.4s, #12
@@ -12682,28 +12709,28 @@ l1:
 	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
 	WORD $0x6f3f0404 // ushr v4.4s, v0.4s, #1
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 480(R19), F31
+	FMOVQ 496(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f215484 // shl v4.4s, v4.4s, #1
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x6f3d0404 // ushr v4.4s, v0.4s, #3
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 496(R19), F31
+	FMOVQ 512(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f235484 // shl v4.4s, v4.4s, #3
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x6f3a0404 // ushr v4.4s, v0.4s, #6
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 512(R19), F31
+	FMOVQ 528(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f265484 // shl v4.4s, v4.4s, #6
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x6f340404 // ushr v4.4s, v0.4s, #12
 	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	FMOVQ 528(R19), F31
+	FMOVQ 544(R19), F31
 	WORD $0x4e3f1c84 // and v4.16b, v4.16b, v31.16b
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x4f2c5484 // shl v4.4s, v4.4s, #12
@@ -16918,32 +16945,34 @@ DATA constants<>+288(SB)/8, $0x7fffffff7fffffff
 DATA constants<>+296(SB)/8, $0x7fffffff7fffffff
 DATA constants<>+304(SB)/8, $0x0d8000000d800000
 DATA constants<>+312(SB)/8, $0x0d8000000d800000
-DATA constants<>+320(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA constants<>+328(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA constants<>+336(SB)/8, $0x1010101010101010
-DATA constants<>+344(SB)/8, $0x1010101010101010
-DATA constants<>+352(SB)/8, $0x0303030303030303
-DATA constants<>+360(SB)/8, $0x0303030303030303
-DATA constants<>+368(SB)/8, $0x0000000f0000000f
-DATA constants<>+376(SB)/8, $0x0000000f0000000f
-DATA constants<>+384(SB)/8, $0x0404040404040404
-DATA constants<>+392(SB)/8, $0x0404040404040404
-DATA constants<>+400(SB)/8, $0x0000003000000030
-DATA constants<>+408(SB)/8, $0x0000003000000030
-DATA constants<>+416(SB)/8, $0x0000002000000020
-DATA constants<>+424(SB)/8, $0x0000002000000020
-DATA constants<>+432(SB)/8, $0x0000003f0000003f
-DATA constants<>+440(SB)/8, $0x0000003f0000003f
-DATA constants<>+448(SB)/8, $0x3030303030303030
-DATA constants<>+456(SB)/8, $0x3030303030303030
-DATA constants<>+464(SB)/8, $0xf6eaddcfbfad9881
-DATA constants<>+472(SB)/8, $0x7159453526190d01
-DATA constants<>+480(SB)/8, $0x2222222222222222
-DATA constants<>+488(SB)/8, $0x2222222222222222
-DATA constants<>+496(SB)/8, $0x0a0a0a0a0a0a0a0a
-DATA constants<>+504(SB)/8, $0x0a0a0a0a0a0a0a0a
-DATA constants<>+512(SB)/8, $0x00cc00cc00cc00cc
-DATA constants<>+520(SB)/8, $0x00cc00cc00cc00cc
-DATA constants<>+528(SB)/8, $0x0000f0f00000f0f0
-DATA constants<>+536(SB)/8, $0x0000f0f00000f0f0
-GLOBL constants<>(SB), RODATA|NOPTR, $544
+DATA constants<>+320(SB)/8, $0xffff0000ffff0000
+DATA constants<>+328(SB)/8, $0xffff0000ffff0000
+DATA constants<>+336(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA constants<>+344(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA constants<>+352(SB)/8, $0x1010101010101010
+DATA constants<>+360(SB)/8, $0x1010101010101010
+DATA constants<>+368(SB)/8, $0x0303030303030303
+DATA constants<>+376(SB)/8, $0x0303030303030303
+DATA constants<>+384(SB)/8, $0x0000000f0000000f
+DATA constants<>+392(SB)/8, $0x0000000f0000000f
+DATA constants<>+400(SB)/8, $0x0404040404040404
+DATA constants<>+408(SB)/8, $0x0404040404040404
+DATA constants<>+416(SB)/8, $0x0000003000000030
+DATA constants<>+424(SB)/8, $0x0000003000000030
+DATA constants<>+432(SB)/8, $0x0000002000000020
+DATA constants<>+440(SB)/8, $0x0000002000000020
+DATA constants<>+448(SB)/8, $0x0000003f0000003f
+DATA constants<>+456(SB)/8, $0x0000003f0000003f
+DATA constants<>+464(SB)/8, $0x3030303030303030
+DATA constants<>+472(SB)/8, $0x3030303030303030
+DATA constants<>+480(SB)/8, $0xf6eaddcfbfad9881
+DATA constants<>+488(SB)/8, $0x7159453526190d01
+DATA constants<>+496(SB)/8, $0x2222222222222222
+DATA constants<>+504(SB)/8, $0x2222222222222222
+DATA constants<>+512(SB)/8, $0x0a0a0a0a0a0a0a0a
+DATA constants<>+520(SB)/8, $0x0a0a0a0a0a0a0a0a
+DATA constants<>+528(SB)/8, $0x00cc00cc00cc00cc
+DATA constants<>+536(SB)/8, $0x00cc00cc00cc00cc
+DATA constants<>+544(SB)/8, $0x0000f0f00000f0f0
+DATA constants<>+552(SB)/8, $0x0000f0f00000f0f0
+GLOBL constants<>(SB), RODATA|NOPTR, $560

@@ -73,7 +73,6 @@ type machine interface {
 	loadQuarter(dst vec, index int, src mem) // 16 bytes into that place, keeping the places below
 	broadcast(dst vec, src mem)
 	store(dst mem, src vec)
-	storeQuarter(dst mem, src vec, index int)
 	storeHalves(dst mem, src vec)
 	storeBytes(dst mem, src []vec) // sixteen int32 lanes as int8; spoils src
 	storeFirst(dst mem, src vec)
@@ -86,6 +85,7 @@ type machine interface {
 	toInt(v vec)                       // nearest, ties to even
 	upperHalf(dst, src vec, lanes int) // of the first lanes of src, into the first of dst
 	spreadFirst(v vec)
+	splitHalves(low, v vec)                // widens the low float16 of each lane into low, and the high one in place
 	zipInto(low, high, a, b vec, bits int) // interleaves elements within each 16 bytes; only high may be a or b
 
 	tokenLoop(s *panelState)

@@ -105,6 +105,8 @@ func (m *neon) jumpIfEqual(r reg, value int, label string) {
 
 func (m *neon) constant(pattern ...uint32) mem { return m.pool.at(m.constantOffset(pattern)) }
 
+var widenHalves = instruction{0x0e217800, "fcvtl v%d.4s, v%d.4h"}
+
 func (m *neon) load(dst vec, src mem, kind quant.Type) {
 	if kind == quant.F32 {
 		m.emit("FMOVQ", src.String(), scalar(dst))
@@ -112,7 +114,7 @@ func (m *neon) load(dst vec, src mem, kind quant.Type) {
 	}
 	m.emit("FMOVD", src.String(), scalar(dst))
 	if kind == quant.F16 {
-		m.do(instruction{0x0e217800, "fcvtl v%d.4s, v%d.4h"}, dst, dst)
+		m.do(widenHalves, dst, dst)
 	} else {
 		m.do(instruction{0x2e613800, "shll v%d.4s, v%d.4h, #16"}, dst, dst)
 	}
@@ -125,7 +127,12 @@ func (m *neon) loadUint16(dst vec, src mem) {
 
 func (m *neon) loadQuarter(dst vec, _ int, src mem) { m.load(dst, src, quant.F32) }
 
-func (m *neon) storeQuarter(dst mem, src vec, _ int) { m.store(dst, src) }
+func (m *neon) splitHalves(low, v vec) {
+	m.do(instruction{0x0e612800, "xtn v%d.4h, v%d.4s"}, low, v)
+	m.do(instruction{0x0f108400, "shrn v%d.4h, v%d.4s, #16"}, v, v)
+	m.do(widenHalves, low, low)
+	m.do(widenHalves, v, v)
+}
 
 func (m *neon) broadcast(dst vec, src mem) {
 	if src != src.base.at(0) {

@@ -7,46 +7,67 @@ import (
 )
 
 // emitWiden copies float rows into a sheet for each chain, with a line of all rows for each of its columns.
+// It transposes 32-bit words, which for a 16-bit type are pairs of columns.
 func emitWiden(m machine, kind quant.Type) {
+	const walkBytes = 32 // of each row, in one walk down the rows
 	a := m.base()
-	lineBytes := a.outerVectors * a.vectorBytes()
+	lineBytes, stepBytes := a.outerVectors*a.vectorBytes(), kind.RowBytes(32)
 	sheets, weights := loadArg(m, "outerArgs_sheets"), loadArg(m, "outerArgs_weights")
-	first, groups, line, sheet := a.newReg(), a.newReg(), a.newReg(), a.newReg()
-	rows := []reg{a.newReg(), a.newReg(), a.newReg(), a.newReg()}
-	pitch := loadArg(m, "outerArgs_sheetPitch")
-	var halves [2][]vec
-	for half := range halves {
-		halves[half] = a.newVecs(4)
+	pitch, sheetPitch := loadArg(m, "outerArgs_pitch"), loadArg(m, "outerArgs_sheetPitch")
+	first, row, vectors, line, sheet := a.newReg(), a.newReg(), a.newReg(), a.newReg(), a.newReg()
+	words, spare := a.newVecs(walkBytes/4), a.newVecs(4)
+	walk := func(at int) {
+		m.copyReg(row, first)
+		for r := range a.lanes {
+			if at%64 == 0 {
+				m.prefetch(row.at(at + 2*stepBytes))
+			}
+			m.loadQuarter(words[r%4], r/4, row.at(at))
+			m.loadQuarter(words[4+r%4], r/4, row.at(at+16))
+			m.addReg(row, pitch)
+		}
+		transpose(m, words[:4], spare)
+		transpose(m, words[4:], spare)
+		column := at / kind.BlockBytes()
+		for _, word := range words {
+			for _, v := range widenWord(m, kind, word, spare[0]) {
+				if column%16 == 0 {
+					m.copyReg(sheet, line)
+				}
+				m.store(sheet.at(column/16*lineBytes), v)
+				m.addReg(sheet, sheetPitch)
+				column++
+			}
+		}
 	}
-	spare := a.newVecs(4)
 	repeat(m, loadArg(m, "outerArgs_steps"), func() {
 		m.copyReg(first, weights)
 		m.copyReg(line, sheets)
-		m.setReg(groups, lineBytes/16)
-		repeat(m, groups, func() {
-			spreadPointers(m, rows, first, "outerArgs_pitch")
-			m.copyReg(sheet, line)
-			for column := 0; column < 16; column += a.lanes {
-				for half, vs := range halves {
-					for r, row := range rows {
-						m.load(vs[r], row.at(kind.RowBytes(16*half+column)), kind)
-					}
-					transpose(m, vs, spare)
-				}
-				for i := range a.lanes {
-					for half, vs := range halves {
-						m.storeQuarter(sheet.at(half*lineBytes), vs[i%4], i/4)
-					}
-					m.addReg(sheet, pitch)
-				}
+		m.setReg(vectors, a.outerVectors)
+		repeat(m, vectors, func() {
+			for at := 0; at < stepBytes; at += walkBytes {
+				walk(at)
 			}
-			m.copyReg(first, rows[3])
-			m.addMem(first, a.arg("outerArgs_pitch"))
-			m.addConst(line, 16)
+			m.copyReg(first, row)
+			m.addConst(line, a.vectorBytes())
 		})
-		m.addConst(weights, kind.RowBytes(32))
+		m.addConst(weights, stepBytes)
 		m.addConst(sheets, 2*lineBytes)
 	})
+}
+
+// widenWord returns the columns in a word as float32.
+func widenWord(m machine, kind quant.Type, word, spare vec) []vec {
+	switch kind {
+	case quant.F32:
+		return []vec{word}
+	case quant.BF16:
+		m.shiftBy(left, spare, word, 16)
+		m.apply(and, word, word, m.constant(0xffff0000))
+	default:
+		m.splitHalves(spare, word)
+	}
+	return []vec{spare, word}
 }
 
 // emitOuter runs one chain for a sheet's rows and each of several tiles of tokens. It adds some waiting

@@ -118,15 +118,19 @@ func (m *x86) loadQuarter(dst vec, index int, src mem) {
 	}
 }
 
-func (m *x86) storeQuarter(dst mem, src vec, index int) {
-	switch {
-	case index == 0:
-		m.do("VMOVUPS", dst, sized(src, 4))
-	case m.wide():
-		m.do("VEXTRACTF32X4", dst, src, index)
-	default:
-		m.do("VEXTRACTF128", dst, src, index)
+func (m *x86) splitHalves(low, v vec) {
+	half := func(v vec) string { return sized(v, m.lanes/2) }
+	if m.wide() {
+		m.do("VPMOVDW", half(low), v)
+		m.shiftBy(right, v, v, 16)
+		m.do("VPMOVDW", half(v), v)
+	} else {
+		m.apply(lookUp, low, v, m.constant(0x05040100, 0x0d0c0908, 0x07060302, 0x0f0e0b0a))
+		m.do("VPERMQ", low, low, 0b11_01_10_00)
+		m.do("VEXTRACTI128", half(v), low, 1)
 	}
+	m.do("VCVTPH2PS", low, half(low))
+	m.do("VCVTPH2PS", v, half(v))
 }
 
 func (m *x86) zipInto(low, high, a, b vec, bits int) {
