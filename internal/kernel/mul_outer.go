@@ -6,7 +6,7 @@ import (
 )
 
 // outerTokens is the number of tokens from which it pays to transpose float weights.
-var outerTokens = 32
+const outerTokens = 32
 
 // chainOrder lets total's tree grow as a binary counter does: each sum joins the waiting one of its size.
 var chainOrder = [16]int{0, 8, 4, 12, 2, 10, 6, 14, 1, 9, 5, 13, 3, 11, 7, 15}

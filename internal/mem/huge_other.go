@@ -2,4 +2,5 @@
 
 package mem
 
-func adviseHugePages([]byte) {}
+// AdviseHugePages does nothing here.
+func AdviseHugePages([]byte) {}

@@ -13,7 +13,7 @@ func Alloc(size int) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot allocate %d MiB: %w", size>>20, err)
 	}
-	adviseHugePages(region)
+	AdviseHugePages(region)
 	return region, nil
 }
 

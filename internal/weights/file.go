@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/edsrzf/mmap-go"
+
+	"github.com/verbatim/verbatim/internal/mem"
 )
 
 func mapFile(path string) (mmap.MMap, error) {
@@ -30,6 +32,7 @@ func mapFile(path string) (mmap.MMap, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: mapping into memory: %w", path, err)
 	}
+	mem.AdviseHugePages(data)
 	return data, nil
 }
 
