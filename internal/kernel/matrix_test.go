@@ -142,12 +142,16 @@ func TestProductsAgreeWithFloat64(t *testing.T) {
 	}
 }
 
-// BenchmarkMul reports one thread's rate on weights that fit the last-level cache.
+// BenchmarkMul reports one thread's rate on weights that fit the last-level cache, in panels if they have any.
 func BenchmarkMul(b *testing.B) {
 	const rows, columns = 960, 1024
 	rng := rand.New(rand.NewPCG(7, 8))
 	for _, kind := range allTypes {
 		m := randomMatrix(rng, kind, rows, columns, aligned)
+		if size := m.PanelBytes(); size > 0 {
+			m.Interleave(m.data, Range{0, size}, new(Scratch))
+			m.UsePanels(m.data)
+		}
 		x := make([]float32, columns)
 		for i := range x {
 			x[i] = float32(rng.NormFloat64())
