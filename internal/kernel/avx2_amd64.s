@@ -3018,11 +3018,11 @@ TEXT panelQ4_0<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Y0, Y0, Y0
+	VXORPS Y15, Y15, Y15
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Y0, 0(CX)
+	VMOVUPS Y15, 0(CX)
 	ADDQ $32, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -3059,8 +3059,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Y0
-	VMOVUPS Y0, 0(BX)
+	VMOVUPS 0(CX), Y15
+	VMOVUPS Y15, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $32, CX
 	SUBQ $1, DX
@@ -3071,11 +3071,11 @@ TEXT panelQ4_1<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Y0, Y0, Y0
+	VXORPS Y15, Y15, Y15
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Y0, 0(CX)
+	VMOVUPS Y15, 0(CX)
 	ADDQ $32, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -3113,8 +3113,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Y0
-	VMOVUPS Y0, 0(BX)
+	VMOVUPS 0(CX), Y15
+	VMOVUPS Y15, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $32, CX
 	SUBQ $1, DX
@@ -3125,11 +3125,11 @@ TEXT panelQ5_0<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Y0, Y0, Y0
+	VXORPS Y15, Y15, Y15
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Y0, 0(CX)
+	VMOVUPS Y15, 0(CX)
 	ADDQ $32, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -3198,8 +3198,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Y0
-	VMOVUPS Y0, 0(BX)
+	VMOVUPS 0(CX), Y15
+	VMOVUPS Y15, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $32, CX
 	SUBQ $1, DX
@@ -3210,11 +3210,11 @@ TEXT panelQ5_1<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Y0, Y0, Y0
+	VXORPS Y15, Y15, Y15
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Y0, 0(CX)
+	VMOVUPS Y15, 0(CX)
 	ADDQ $32, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -3284,8 +3284,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Y0
-	VMOVUPS Y0, 0(BX)
+	VMOVUPS 0(CX), Y15
+	VMOVUPS Y15, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $32, CX
 	SUBQ $1, DX
@@ -3296,11 +3296,11 @@ TEXT panelQ8_0<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Y0, Y0, Y0
+	VXORPS Y15, Y15, Y15
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Y0, 0(CX)
+	VMOVUPS Y15, 0(CX)
 	ADDQ $32, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -3330,8 +3330,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Y0
-	VMOVUPS Y0, 0(BX)
+	VMOVUPS 0(CX), Y15
+	VMOVUPS Y15, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $32, CX
 	SUBQ $1, DX
@@ -3342,11 +3342,11 @@ TEXT panelQ2_K<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Y0, Y0, Y0
+	VXORPS Y15, Y15, Y15
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Y0, 0(CX)
+	VMOVUPS Y15, 0(CX)
 	ADDQ $32, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -3744,8 +3744,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Y0
-	VMOVUPS Y0, 0(BX)
+	VMOVUPS 0(CX), Y15
+	VMOVUPS Y15, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $32, CX
 	SUBQ $1, DX
@@ -3756,11 +3756,11 @@ TEXT panelQ3_K<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Y0, Y0, Y0
+	VXORPS Y15, Y15, Y15
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Y0, 0(CX)
+	VMOVUPS Y15, 0(CX)
 	ADDQ $32, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -4410,8 +4410,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Y0
-	VMOVUPS Y0, 0(BX)
+	VMOVUPS 0(CX), Y15
+	VMOVUPS Y15, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $32, CX
 	SUBQ $1, DX
@@ -4422,11 +4422,11 @@ TEXT panelQ4_K<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Y0, Y0, Y0
+	VXORPS Y15, Y15, Y15
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Y0, 0(CX)
+	VMOVUPS Y15, 0(CX)
 	ADDQ $32, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -4792,8 +4792,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Y0
-	VMOVUPS Y0, 0(BX)
+	VMOVUPS 0(CX), Y15
+	VMOVUPS Y15, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $32, CX
 	SUBQ $1, DX
@@ -4804,11 +4804,11 @@ TEXT panelQ5_K<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Y0, Y0, Y0
+	VXORPS Y15, Y15, Y15
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Y0, 0(CX)
+	VMOVUPS Y15, 0(CX)
 	ADDQ $32, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -5434,8 +5434,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Y0
-	VMOVUPS Y0, 0(BX)
+	VMOVUPS 0(CX), Y15
+	VMOVUPS Y15, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $32, CX
 	SUBQ $1, DX
@@ -5446,11 +5446,11 @@ TEXT panelQ6_K<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Y0, Y0, Y0
+	VXORPS Y15, Y15, Y15
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Y0, 0(CX)
+	VMOVUPS Y15, 0(CX)
 	ADDQ $32, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -5996,8 +5996,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Y0
-	VMOVUPS Y0, 0(BX)
+	VMOVUPS 0(CX), Y15
+	VMOVUPS Y15, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $32, CX
 	SUBQ $1, DX
@@ -6008,11 +6008,11 @@ TEXT panelIQ4_NL<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Y0, Y0, Y0
+	VXORPS Y15, Y15, Y15
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Y0, 0(CX)
+	VMOVUPS Y15, 0(CX)
 	ADDQ $32, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -6058,8 +6058,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Y0
-	VMOVUPS Y0, 0(BX)
+	VMOVUPS 0(CX), Y15
+	VMOVUPS Y15, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $32, CX
 	SUBQ $1, DX
@@ -6070,11 +6070,11 @@ TEXT panelIQ4_XS<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Y0, Y0, Y0
+	VXORPS Y15, Y15, Y15
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Y0, 0(CX)
+	VMOVUPS Y15, 0(CX)
 	ADDQ $32, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -6424,8 +6424,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Y0
-	VMOVUPS Y0, 0(BX)
+	VMOVUPS 0(CX), Y15
+	VMOVUPS Y15, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $32, CX
 	SUBQ $1, DX

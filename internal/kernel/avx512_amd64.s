@@ -4220,11 +4220,11 @@ TEXT panelQ4_0<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Z0, Z0, Z0
+	VXORPS Z31, Z31, Z31
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Z0, 0(CX)
+	VMOVUPS Z31, 0(CX)
 	ADDQ $64, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -4263,8 +4263,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Z0
-	VMOVUPS Z0, 0(BX)
+	VMOVUPS 0(CX), Z31
+	VMOVUPS Z31, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $64, CX
 	SUBQ $1, DX
@@ -4275,11 +4275,11 @@ TEXT panelQ4_1<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Z0, Z0, Z0
+	VXORPS Z31, Z31, Z31
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Z0, 0(CX)
+	VMOVUPS Z31, 0(CX)
 	ADDQ $64, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -4319,8 +4319,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Z0
-	VMOVUPS Z0, 0(BX)
+	VMOVUPS 0(CX), Z31
+	VMOVUPS Z31, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $64, CX
 	SUBQ $1, DX
@@ -4331,11 +4331,11 @@ TEXT panelQ5_0<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Z0, Z0, Z0
+	VXORPS Z31, Z31, Z31
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Z0, 0(CX)
+	VMOVUPS Z31, 0(CX)
 	ADDQ $64, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -4407,8 +4407,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Z0
-	VMOVUPS Z0, 0(BX)
+	VMOVUPS 0(CX), Z31
+	VMOVUPS Z31, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $64, CX
 	SUBQ $1, DX
@@ -4419,11 +4419,11 @@ TEXT panelQ5_1<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Z0, Z0, Z0
+	VXORPS Z31, Z31, Z31
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Z0, 0(CX)
+	VMOVUPS Z31, 0(CX)
 	ADDQ $64, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -4496,8 +4496,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Z0
-	VMOVUPS Z0, 0(BX)
+	VMOVUPS 0(CX), Z31
+	VMOVUPS Z31, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $64, CX
 	SUBQ $1, DX
@@ -4508,11 +4508,11 @@ TEXT panelQ8_0<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Z0, Z0, Z0
+	VXORPS Z31, Z31, Z31
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Z0, 0(CX)
+	VMOVUPS Z31, 0(CX)
 	ADDQ $64, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -4546,8 +4546,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Z0
-	VMOVUPS Z0, 0(BX)
+	VMOVUPS 0(CX), Z31
+	VMOVUPS Z31, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $64, CX
 	SUBQ $1, DX
@@ -4558,11 +4558,11 @@ TEXT panelQ2_K<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Z0, Z0, Z0
+	VXORPS Z31, Z31, Z31
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Z0, 0(CX)
+	VMOVUPS Z31, 0(CX)
 	ADDQ $64, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -4970,8 +4970,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Z0
-	VMOVUPS Z0, 0(BX)
+	VMOVUPS 0(CX), Z31
+	VMOVUPS Z31, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $64, CX
 	SUBQ $1, DX
@@ -4982,11 +4982,11 @@ TEXT panelQ3_K<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Z0, Z0, Z0
+	VXORPS Z31, Z31, Z31
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Z0, 0(CX)
+	VMOVUPS Z31, 0(CX)
 	ADDQ $64, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -5650,8 +5650,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Z0
-	VMOVUPS Z0, 0(BX)
+	VMOVUPS 0(CX), Z31
+	VMOVUPS Z31, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $64, CX
 	SUBQ $1, DX
@@ -5662,11 +5662,11 @@ TEXT panelQ4_K<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Z0, Z0, Z0
+	VXORPS Z31, Z31, Z31
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Z0, 0(CX)
+	VMOVUPS Z31, 0(CX)
 	ADDQ $64, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -6050,8 +6050,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Z0
-	VMOVUPS Z0, 0(BX)
+	VMOVUPS 0(CX), Z31
+	VMOVUPS Z31, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $64, CX
 	SUBQ $1, DX
@@ -6062,11 +6062,11 @@ TEXT panelQ5_K<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Z0, Z0, Z0
+	VXORPS Z31, Z31, Z31
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Z0, 0(CX)
+	VMOVUPS Z31, 0(CX)
 	ADDQ $64, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -6714,8 +6714,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Z0
-	VMOVUPS Z0, 0(BX)
+	VMOVUPS 0(CX), Z31
+	VMOVUPS Z31, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $64, CX
 	SUBQ $1, DX
@@ -6726,11 +6726,11 @@ TEXT panelQ6_K<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Z0, Z0, Z0
+	VXORPS Z31, Z31, Z31
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Z0, 0(CX)
+	VMOVUPS Z31, 0(CX)
 	ADDQ $64, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -7302,8 +7302,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Z0
-	VMOVUPS Z0, 0(BX)
+	VMOVUPS 0(CX), Z31
+	VMOVUPS Z31, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $64, CX
 	SUBQ $1, DX
@@ -7314,11 +7314,11 @@ TEXT panelIQ4_NL<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Z0, Z0, Z0
+	VXORPS Z31, Z31, Z31
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Z0, 0(CX)
+	VMOVUPS Z31, 0(CX)
 	ADDQ $64, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -7366,8 +7366,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Z0
-	VMOVUPS Z0, 0(BX)
+	VMOVUPS 0(CX), Z31
+	VMOVUPS Z31, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $64, CX
 	SUBQ $1, DX
@@ -7378,11 +7378,11 @@ TEXT panelIQ4_XS<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_weights+0(DI), R8
 	MOVQ panelArgs_tokenLoop+0(DI), R9
 	MOVQ panelArgs_ahead+0(DI), R10
-	VXORPS Z0, Z0, Z0
+	VXORPS Z31, Z31, Z31
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l1:
-	VMOVUPS Z0, 0(CX)
+	VMOVUPS Z31, 0(CX)
 	ADDQ $64, CX
 	SUBQ $1, DX
 	JNZ l1
@@ -7749,8 +7749,8 @@ l2:
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 l3:
-	VMOVUPS 0(CX), Z0
-	VMOVUPS Z0, 0(BX)
+	VMOVUPS 0(CX), Z31
+	VMOVUPS Z31, 0(BX)
 	ADDQ panelArgs_dstPitch+0(DI), BX
 	ADDQ $64, CX
 	SUBQ $1, DX

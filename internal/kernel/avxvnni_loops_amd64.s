@@ -8,9 +8,35 @@ TEXT tokensQ4_0<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	CMPQ DX, $1
+	JNE l1
+	VBROADCASTSS 36(BX), Y9
+	VBROADCASTSS 0(BX), Y10
+	LONG $0x507d42c4; BYTE $0xca // vpdpbusd ymm9, ymm0, ymm10
+	VBROADCASTSS 4(BX), Y10
+	LONG $0x507542c4; BYTE $0xca // vpdpbusd ymm9, ymm1, ymm10
+	VBROADCASTSS 8(BX), Y10
+	LONG $0x506d42c4; BYTE $0xca // vpdpbusd ymm9, ymm2, ymm10
+	VBROADCASTSS 12(BX), Y10
+	LONG $0x506542c4; BYTE $0xca // vpdpbusd ymm9, ymm3, ymm10
+	VBROADCASTSS 16(BX), Y10
+	LONG $0x505d42c4; BYTE $0xca // vpdpbusd ymm9, ymm4, ymm10
+	VBROADCASTSS 20(BX), Y10
+	LONG $0x505542c4; BYTE $0xca // vpdpbusd ymm9, ymm5, ymm10
+	VBROADCASTSS 24(BX), Y10
+	LONG $0x504d42c4; BYTE $0xca // vpdpbusd ymm9, ymm6, ymm10
+	VBROADCASTSS 28(BX), Y10
+	LONG $0x504542c4; BYTE $0xca // vpdpbusd ymm9, ymm7, ymm10
+	VCVTDQ2PS Y9, Y9
+	VBROADCASTSS 32(BX), Y10
+	VMULPS Y8, Y10, Y10
+	VFMADD231PS Y10, Y9, Y15
+	VMOVUPS Y15, 0(CX)
+	RET
 l1:
+l2:
 	CMPQ DX, $3
-	JLT l2
+	JLT l3
 	VBROADCASTSS 36(BX), Y9
 	VBROADCASTSS 84(BX), Y11
 	VBROADCASTSS 132(BX), Y13
@@ -80,11 +106,11 @@ l1:
 	ADDQ $144, BX
 	ADDQ $96, CX
 	ADDQ $-3, DX
-	JMP l1
-l2:
+	JMP l2
+l3:
 	CMPQ DX, $0
-	JEQ l3
-l4:
+	JEQ l4
+l5:
 	VBROADCASTSS 36(BX), Y9
 	VBROADCASTSS 0(BX), Y10
 	LONG $0x507d42c4; BYTE $0xca // vpdpbusd ymm9, ymm0, ymm10
@@ -110,8 +136,8 @@ l4:
 	ADDQ $48, BX
 	ADDQ $32, CX
 	SUBQ $1, DX
-	JNZ l4
-l3:
+	JNZ l5
+l4:
 	RET
 
 TEXT tokensQ4_1<>(SB), NOSPLIT, $0-0
@@ -119,9 +145,37 @@ TEXT tokensQ4_1<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	CMPQ DX, $1
+	JNE l1
+	VXORPS Y10, Y10, Y10
+	VBROADCASTSS 0(BX), Y11
+	LONG $0x507d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm0, ymm11
+	VBROADCASTSS 4(BX), Y11
+	LONG $0x507542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm1, ymm11
+	VBROADCASTSS 8(BX), Y11
+	LONG $0x506d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm2, ymm11
+	VBROADCASTSS 12(BX), Y11
+	LONG $0x506542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm3, ymm11
+	VBROADCASTSS 16(BX), Y11
+	LONG $0x505d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm4, ymm11
+	VBROADCASTSS 20(BX), Y11
+	LONG $0x505542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm5, ymm11
+	VBROADCASTSS 24(BX), Y11
+	LONG $0x504d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm6, ymm11
+	VBROADCASTSS 28(BX), Y11
+	LONG $0x504542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm7, ymm11
+	VCVTDQ2PS Y10, Y10
+	VBROADCASTSS 32(BX), Y11
+	VMULPS Y8, Y11, Y11
+	VFMADD231PS Y11, Y10, Y15
+	VBROADCASTSS 36(BX), Y11
+	VFMADD231PS Y9, Y11, Y15
+	VMOVUPS Y15, 0(CX)
+	RET
 l1:
+l2:
 	CMPQ DX, $3
-	JLT l2
+	JLT l3
 	VXORPS Y10, Y10, Y10
 	VXORPS Y12, Y12, Y12
 	VXORPS Y14, Y14, Y14
@@ -197,11 +251,11 @@ l1:
 	ADDQ $144, BX
 	ADDQ $96, CX
 	ADDQ $-3, DX
-	JMP l1
-l2:
+	JMP l2
+l3:
 	CMPQ DX, $0
-	JEQ l3
-l4:
+	JEQ l4
+l5:
 	VXORPS Y10, Y10, Y10
 	VBROADCASTSS 0(BX), Y11
 	LONG $0x507d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm0, ymm11
@@ -229,8 +283,8 @@ l4:
 	ADDQ $48, BX
 	ADDQ $32, CX
 	SUBQ $1, DX
-	JNZ l4
-l3:
+	JNZ l5
+l4:
 	RET
 
 TEXT tokensQ5_0<>(SB), NOSPLIT, $0-0
@@ -238,9 +292,35 @@ TEXT tokensQ5_0<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	CMPQ DX, $1
+	JNE l1
+	VBROADCASTSS 36(BX), Y9
+	VBROADCASTSS 0(BX), Y10
+	LONG $0x507d42c4; BYTE $0xca // vpdpbusd ymm9, ymm0, ymm10
+	VBROADCASTSS 4(BX), Y10
+	LONG $0x507542c4; BYTE $0xca // vpdpbusd ymm9, ymm1, ymm10
+	VBROADCASTSS 8(BX), Y10
+	LONG $0x506d42c4; BYTE $0xca // vpdpbusd ymm9, ymm2, ymm10
+	VBROADCASTSS 12(BX), Y10
+	LONG $0x506542c4; BYTE $0xca // vpdpbusd ymm9, ymm3, ymm10
+	VBROADCASTSS 16(BX), Y10
+	LONG $0x505d42c4; BYTE $0xca // vpdpbusd ymm9, ymm4, ymm10
+	VBROADCASTSS 20(BX), Y10
+	LONG $0x505542c4; BYTE $0xca // vpdpbusd ymm9, ymm5, ymm10
+	VBROADCASTSS 24(BX), Y10
+	LONG $0x504d42c4; BYTE $0xca // vpdpbusd ymm9, ymm6, ymm10
+	VBROADCASTSS 28(BX), Y10
+	LONG $0x504542c4; BYTE $0xca // vpdpbusd ymm9, ymm7, ymm10
+	VCVTDQ2PS Y9, Y9
+	VBROADCASTSS 32(BX), Y10
+	VMULPS Y8, Y10, Y10
+	VFMADD231PS Y10, Y9, Y15
+	VMOVUPS Y15, 0(CX)
+	RET
 l1:
+l2:
 	CMPQ DX, $3
-	JLT l2
+	JLT l3
 	VBROADCASTSS 36(BX), Y9
 	VBROADCASTSS 84(BX), Y11
 	VBROADCASTSS 132(BX), Y13
@@ -310,11 +390,11 @@ l1:
 	ADDQ $144, BX
 	ADDQ $96, CX
 	ADDQ $-3, DX
-	JMP l1
-l2:
+	JMP l2
+l3:
 	CMPQ DX, $0
-	JEQ l3
-l4:
+	JEQ l4
+l5:
 	VBROADCASTSS 36(BX), Y9
 	VBROADCASTSS 0(BX), Y10
 	LONG $0x507d42c4; BYTE $0xca // vpdpbusd ymm9, ymm0, ymm10
@@ -340,8 +420,8 @@ l4:
 	ADDQ $48, BX
 	ADDQ $32, CX
 	SUBQ $1, DX
-	JNZ l4
-l3:
+	JNZ l5
+l4:
 	RET
 
 TEXT tokensQ5_1<>(SB), NOSPLIT, $0-0
@@ -349,9 +429,37 @@ TEXT tokensQ5_1<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	CMPQ DX, $1
+	JNE l1
+	VXORPS Y10, Y10, Y10
+	VBROADCASTSS 0(BX), Y11
+	LONG $0x507d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm0, ymm11
+	VBROADCASTSS 4(BX), Y11
+	LONG $0x507542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm1, ymm11
+	VBROADCASTSS 8(BX), Y11
+	LONG $0x506d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm2, ymm11
+	VBROADCASTSS 12(BX), Y11
+	LONG $0x506542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm3, ymm11
+	VBROADCASTSS 16(BX), Y11
+	LONG $0x505d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm4, ymm11
+	VBROADCASTSS 20(BX), Y11
+	LONG $0x505542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm5, ymm11
+	VBROADCASTSS 24(BX), Y11
+	LONG $0x504d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm6, ymm11
+	VBROADCASTSS 28(BX), Y11
+	LONG $0x504542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm7, ymm11
+	VCVTDQ2PS Y10, Y10
+	VBROADCASTSS 32(BX), Y11
+	VMULPS Y8, Y11, Y11
+	VFMADD231PS Y11, Y10, Y15
+	VBROADCASTSS 36(BX), Y11
+	VFMADD231PS Y9, Y11, Y15
+	VMOVUPS Y15, 0(CX)
+	RET
 l1:
+l2:
 	CMPQ DX, $3
-	JLT l2
+	JLT l3
 	VXORPS Y10, Y10, Y10
 	VXORPS Y12, Y12, Y12
 	VXORPS Y14, Y14, Y14
@@ -427,11 +535,11 @@ l1:
 	ADDQ $144, BX
 	ADDQ $96, CX
 	ADDQ $-3, DX
-	JMP l1
-l2:
+	JMP l2
+l3:
 	CMPQ DX, $0
-	JEQ l3
-l4:
+	JEQ l4
+l5:
 	VXORPS Y10, Y10, Y10
 	VBROADCASTSS 0(BX), Y11
 	LONG $0x507d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm0, ymm11
@@ -459,8 +567,8 @@ l4:
 	ADDQ $48, BX
 	ADDQ $32, CX
 	SUBQ $1, DX
-	JNZ l4
-l3:
+	JNZ l5
+l4:
 	RET
 
 TEXT tokensQ8_0<>(SB), NOSPLIT, $0-0
@@ -476,9 +584,35 @@ TEXT tokensQ8_0<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	CMPQ DX, $1
+	JNE l1
+	VBROADCASTSS 36(BX), Y9
+	VBROADCASTSS 0(BX), Y10
+	LONG $0x507d42c4; BYTE $0xca // vpdpbusd ymm9, ymm0, ymm10
+	VBROADCASTSS 4(BX), Y10
+	LONG $0x507542c4; BYTE $0xca // vpdpbusd ymm9, ymm1, ymm10
+	VBROADCASTSS 8(BX), Y10
+	LONG $0x506d42c4; BYTE $0xca // vpdpbusd ymm9, ymm2, ymm10
+	VBROADCASTSS 12(BX), Y10
+	LONG $0x506542c4; BYTE $0xca // vpdpbusd ymm9, ymm3, ymm10
+	VBROADCASTSS 16(BX), Y10
+	LONG $0x505d42c4; BYTE $0xca // vpdpbusd ymm9, ymm4, ymm10
+	VBROADCASTSS 20(BX), Y10
+	LONG $0x505542c4; BYTE $0xca // vpdpbusd ymm9, ymm5, ymm10
+	VBROADCASTSS 24(BX), Y10
+	LONG $0x504d42c4; BYTE $0xca // vpdpbusd ymm9, ymm6, ymm10
+	VBROADCASTSS 28(BX), Y10
+	LONG $0x504542c4; BYTE $0xca // vpdpbusd ymm9, ymm7, ymm10
+	VCVTDQ2PS Y9, Y9
+	VBROADCASTSS 32(BX), Y10
+	VMULPS Y8, Y10, Y10
+	VFMADD231PS Y10, Y9, Y15
+	VMOVUPS Y15, 0(CX)
+	RET
 l1:
+l2:
 	CMPQ DX, $3
-	JLT l2
+	JLT l3
 	VBROADCASTSS 36(BX), Y9
 	VBROADCASTSS 84(BX), Y11
 	VBROADCASTSS 132(BX), Y13
@@ -548,11 +682,11 @@ l1:
 	ADDQ $144, BX
 	ADDQ $96, CX
 	ADDQ $-3, DX
-	JMP l1
-l2:
+	JMP l2
+l3:
 	CMPQ DX, $0
-	JEQ l3
-l4:
+	JEQ l4
+l5:
 	VBROADCASTSS 36(BX), Y9
 	VBROADCASTSS 0(BX), Y10
 	LONG $0x507d42c4; BYTE $0xca // vpdpbusd ymm9, ymm0, ymm10
@@ -578,8 +712,8 @@ l4:
 	ADDQ $48, BX
 	ADDQ $32, CX
 	SUBQ $1, DX
-	JNZ l4
-l3:
+	JNZ l5
+l4:
 	RET
 
 TEXT tokensQ2_K<>(SB), NOSPLIT, $0-0
@@ -587,9 +721,45 @@ TEXT tokensQ2_K<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	CMPQ DX, $1
+	JNE l1
+	VXORPS Y12, Y12, Y12
+	VBROADCASTSS 0(BX), Y13
+	LONG $0x507d42c4; BYTE $0xe5 // vpdpbusd ymm12, ymm0, ymm13
+	VBROADCASTSS 4(BX), Y13
+	LONG $0x507542c4; BYTE $0xe5 // vpdpbusd ymm12, ymm1, ymm13
+	VBROADCASTSS 8(BX), Y13
+	LONG $0x506d42c4; BYTE $0xe5 // vpdpbusd ymm12, ymm2, ymm13
+	VBROADCASTSS 12(BX), Y13
+	LONG $0x506542c4; BYTE $0xe5 // vpdpbusd ymm12, ymm3, ymm13
+	VCVTDQ2PS Y12, Y12
+	VBROADCASTSS 32(BX), Y13
+	VMULPS Y8, Y13, Y13
+	VFMADD231PS Y13, Y12, Y15
+	VBROADCASTSS 36(BX), Y13
+	VFMADD231PS Y10, Y13, Y15
+	VMOVUPS Y15, 0(CX)
+	VXORPS Y12, Y12, Y12
+	VBROADCASTSS 16(BX), Y13
+	LONG $0x505d42c4; BYTE $0xe5 // vpdpbusd ymm12, ymm4, ymm13
+	VBROADCASTSS 20(BX), Y13
+	LONG $0x505542c4; BYTE $0xe5 // vpdpbusd ymm12, ymm5, ymm13
+	VBROADCASTSS 24(BX), Y13
+	LONG $0x504d42c4; BYTE $0xe5 // vpdpbusd ymm12, ymm6, ymm13
+	VBROADCASTSS 28(BX), Y13
+	LONG $0x504542c4; BYTE $0xe5 // vpdpbusd ymm12, ymm7, ymm13
+	VCVTDQ2PS Y12, Y12
+	VBROADCASTSS 32(BX), Y13
+	VMULPS Y9, Y13, Y13
+	VFMADD231PS Y13, Y12, Y15
+	VBROADCASTSS 40(BX), Y13
+	VFMADD231PS Y11, Y13, Y15
+	VMOVUPS Y15, 0(CX)
+	RET
 l1:
+l2:
 	CMPQ DX, $2
-	JLT l2
+	JLT l3
 	VXORPS Y12, Y12, Y12
 	VXORPS Y14, Y14, Y14
 	VBROADCASTSS 0(BX), Y13
@@ -657,11 +827,11 @@ l1:
 	ADDQ $96, BX
 	ADDQ $64, CX
 	ADDQ $-2, DX
-	JMP l1
-l2:
+	JMP l2
+l3:
 	CMPQ DX, $0
-	JEQ l3
-l4:
+	JEQ l4
+l5:
 	VXORPS Y12, Y12, Y12
 	VBROADCASTSS 0(BX), Y13
 	LONG $0x507d42c4; BYTE $0xe5 // vpdpbusd ymm12, ymm0, ymm13
@@ -697,8 +867,8 @@ l4:
 	ADDQ $48, BX
 	ADDQ $32, CX
 	SUBQ $1, DX
-	JNZ l4
-l3:
+	JNZ l5
+l4:
 	RET
 
 TEXT tokensQ3_K<>(SB), NOSPLIT, $0-0
@@ -706,9 +876,41 @@ TEXT tokensQ3_K<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	CMPQ DX, $1
+	JNE l1
+	VBROADCASTSS 36(BX), Y10
+	VBROADCASTSS 0(BX), Y11
+	LONG $0x507d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm0, ymm11
+	VBROADCASTSS 4(BX), Y11
+	LONG $0x507542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm1, ymm11
+	VBROADCASTSS 8(BX), Y11
+	LONG $0x506d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm2, ymm11
+	VBROADCASTSS 12(BX), Y11
+	LONG $0x506542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm3, ymm11
+	VCVTDQ2PS Y10, Y10
+	VBROADCASTSS 32(BX), Y11
+	VMULPS Y8, Y11, Y11
+	VFMADD231PS Y11, Y10, Y15
+	VMOVUPS Y15, 0(CX)
+	VBROADCASTSS 40(BX), Y10
+	VBROADCASTSS 16(BX), Y11
+	LONG $0x505d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm4, ymm11
+	VBROADCASTSS 20(BX), Y11
+	LONG $0x505542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm5, ymm11
+	VBROADCASTSS 24(BX), Y11
+	LONG $0x504d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm6, ymm11
+	VBROADCASTSS 28(BX), Y11
+	LONG $0x504542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm7, ymm11
+	VCVTDQ2PS Y10, Y10
+	VBROADCASTSS 32(BX), Y11
+	VMULPS Y9, Y11, Y11
+	VFMADD231PS Y11, Y10, Y15
+	VMOVUPS Y15, 0(CX)
+	RET
 l1:
+l2:
 	CMPQ DX, $3
-	JLT l2
+	JLT l3
 	VBROADCASTSS 36(BX), Y10
 	VBROADCASTSS 84(BX), Y12
 	VBROADCASTSS 132(BX), Y14
@@ -796,11 +998,11 @@ l1:
 	ADDQ $144, BX
 	ADDQ $96, CX
 	ADDQ $-3, DX
-	JMP l1
-l2:
+	JMP l2
+l3:
 	CMPQ DX, $0
-	JEQ l3
-l4:
+	JEQ l4
+l5:
 	VBROADCASTSS 36(BX), Y10
 	VBROADCASTSS 0(BX), Y11
 	LONG $0x507d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm0, ymm11
@@ -832,8 +1034,8 @@ l4:
 	ADDQ $48, BX
 	ADDQ $32, CX
 	SUBQ $1, DX
-	JNZ l4
-l3:
+	JNZ l5
+l4:
 	RET
 
 TEXT tokensQ6_K<>(SB), NOSPLIT, $0-0
@@ -841,9 +1043,41 @@ TEXT tokensQ6_K<>(SB), NOSPLIT, $0-0
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	CMPQ DX, $1
+	JNE l1
+	VBROADCASTSS 36(BX), Y10
+	VBROADCASTSS 0(BX), Y11
+	LONG $0x507d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm0, ymm11
+	VBROADCASTSS 4(BX), Y11
+	LONG $0x507542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm1, ymm11
+	VBROADCASTSS 8(BX), Y11
+	LONG $0x506d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm2, ymm11
+	VBROADCASTSS 12(BX), Y11
+	LONG $0x506542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm3, ymm11
+	VCVTDQ2PS Y10, Y10
+	VBROADCASTSS 32(BX), Y11
+	VMULPS Y8, Y11, Y11
+	VFMADD231PS Y11, Y10, Y15
+	VMOVUPS Y15, 0(CX)
+	VBROADCASTSS 40(BX), Y10
+	VBROADCASTSS 16(BX), Y11
+	LONG $0x505d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm4, ymm11
+	VBROADCASTSS 20(BX), Y11
+	LONG $0x505542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm5, ymm11
+	VBROADCASTSS 24(BX), Y11
+	LONG $0x504d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm6, ymm11
+	VBROADCASTSS 28(BX), Y11
+	LONG $0x504542c4; BYTE $0xd3 // vpdpbusd ymm10, ymm7, ymm11
+	VCVTDQ2PS Y10, Y10
+	VBROADCASTSS 32(BX), Y11
+	VMULPS Y9, Y11, Y11
+	VFMADD231PS Y11, Y10, Y15
+	VMOVUPS Y15, 0(CX)
+	RET
 l1:
+l2:
 	CMPQ DX, $3
-	JLT l2
+	JLT l3
 	VBROADCASTSS 36(BX), Y10
 	VBROADCASTSS 84(BX), Y12
 	VBROADCASTSS 132(BX), Y14
@@ -931,11 +1165,11 @@ l1:
 	ADDQ $144, BX
 	ADDQ $96, CX
 	ADDQ $-3, DX
-	JMP l1
-l2:
+	JMP l2
+l3:
 	CMPQ DX, $0
-	JEQ l3
-l4:
+	JEQ l4
+l5:
 	VBROADCASTSS 36(BX), Y10
 	VBROADCASTSS 0(BX), Y11
 	LONG $0x507d42c4; BYTE $0xd3 // vpdpbusd ymm10, ymm0, ymm11
@@ -967,8 +1201,8 @@ l4:
 	ADDQ $48, BX
 	ADDQ $32, CX
 	SUBQ $1, DX
-	JNZ l4
-l3:
+	JNZ l5
+l4:
 	RET
 
 DATA ·avxVNNILoops+(8*2)(SB)/8, $tokensQ4_0<>(SB)

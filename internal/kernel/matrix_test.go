@@ -81,6 +81,8 @@ func TestProductsEqualTheDefinition(t *testing.T) {
 					rows, columns = 1+rng.IntN(9), blockSize+rng.IntN(100)
 				case 2, 3:
 					tokens, columns = outerTokens+rng.IntN(8), roundUp(columns, tileStep)
+				case 4:
+					tokens = 1
 				}
 				columns = roundUp(columns, kind.BlockWeights())
 				m := randomMatrix(rng, kind, rows, columns, func(n int) []byte { return guarded(t, n) })

@@ -49,8 +49,9 @@ func integerDot(a, b []int8) (dot int32) {
 // spillFloats is room for a token loop to put eight vectors aside.
 const spillFloats = 8 * 16
 
-// panelLead is how far ahead a product prefetches ready-made panels, in bytes.
-const panelLead = 2048
+// panelLead is how far ahead a product prefetches ready-made panels, in bytes. It covers the wait for
+// memory even where a block of a panel, up to 3,360 bytes, is read from its end first.
+const panelLead = 8192
 
 // blockPanels computes blockRows with routines. Each unpacks 32 columns of a panel into registers and
 // streams the tokens past them, so unpacking is paid once, however many tokens there are.

@@ -6002,12 +6002,12 @@ TEXT panelQ4_0<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
 	MOVD panelArgs_ahead+0(R0), R8
-	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e41e // movi v30.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l1:
-	FMOVQ F0, 0(R3)
-	FMOVQ F0, 16(R3)
+	FMOVQ F30, 0(R3)
+	FMOVQ F30, 16(R3)
 	ADD $32, R3
 	SUBS $1, R4
 	BNE l1
@@ -6057,10 +6057,10 @@ l2:
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l3:
-	FMOVQ 0(R3), F0
-	FMOVQ F0, 0(R2)
-	FMOVQ 16(R3), F0
-	FMOVQ F0, 16(R2)
+	FMOVQ 0(R3), F30
+	FMOVQ F30, 0(R2)
+	FMOVQ 16(R3), F30
+	FMOVQ F30, 16(R2)
 	MOVD panelArgs_dstPitch+0(R0), R20
 	ADD R20, R2
 	ADD $32, R3
@@ -6073,12 +6073,12 @@ TEXT panelQ4_1<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
 	MOVD panelArgs_ahead+0(R0), R8
-	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e41e // movi v30.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l1:
-	FMOVQ F0, 0(R3)
-	FMOVQ F0, 16(R3)
+	FMOVQ F30, 0(R3)
+	FMOVQ F30, 16(R3)
 	ADD $32, R3
 	SUBS $1, R4
 	BNE l1
@@ -6132,10 +6132,10 @@ l2:
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l3:
-	FMOVQ 0(R3), F0
-	FMOVQ F0, 0(R2)
-	FMOVQ 16(R3), F0
-	FMOVQ F0, 16(R2)
+	FMOVQ 0(R3), F30
+	FMOVQ F30, 0(R2)
+	FMOVQ 16(R3), F30
+	FMOVQ F30, 16(R2)
 	MOVD panelArgs_dstPitch+0(R0), R20
 	ADD R20, R2
 	ADD $32, R3
@@ -6148,12 +6148,12 @@ TEXT panelQ5_0<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
 	MOVD panelArgs_ahead+0(R0), R8
-	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e41e // movi v30.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l1:
-	FMOVQ F0, 0(R3)
-	FMOVQ F0, 16(R3)
+	FMOVQ F30, 0(R3)
+	FMOVQ F30, 16(R3)
 	ADD $32, R3
 	SUBS $1, R4
 	BNE l1
@@ -6267,10 +6267,10 @@ l2:
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l3:
-	FMOVQ 0(R3), F0
-	FMOVQ F0, 0(R2)
-	FMOVQ 16(R3), F0
-	FMOVQ F0, 16(R2)
+	FMOVQ 0(R3), F30
+	FMOVQ F30, 0(R2)
+	FMOVQ 16(R3), F30
+	FMOVQ F30, 16(R2)
 	MOVD panelArgs_dstPitch+0(R0), R20
 	ADD R20, R2
 	ADD $32, R3
@@ -6283,12 +6283,12 @@ TEXT panelQ5_1<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
 	MOVD panelArgs_ahead+0(R0), R8
-	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e41e // movi v30.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l1:
-	FMOVQ F0, 0(R3)
-	FMOVQ F0, 16(R3)
+	FMOVQ F30, 0(R3)
+	FMOVQ F30, 16(R3)
 	ADD $32, R3
 	SUBS $1, R4
 	BNE l1
@@ -6406,10 +6406,10 @@ l2:
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l3:
-	FMOVQ 0(R3), F0
-	FMOVQ F0, 0(R2)
-	FMOVQ 16(R3), F0
-	FMOVQ F0, 16(R2)
+	FMOVQ 0(R3), F30
+	FMOVQ F30, 0(R2)
+	FMOVQ 16(R3), F30
+	FMOVQ F30, 16(R2)
 	MOVD panelArgs_dstPitch+0(R0), R20
 	ADD R20, R2
 	ADD $32, R3
@@ -6421,12 +6421,12 @@ TEXT panelQ8_0<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
 	MOVD panelArgs_ahead+0(R0), R8
-	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e41e // movi v30.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l1:
-	FMOVQ F0, 0(R3)
-	FMOVQ F0, 16(R3)
+	FMOVQ F30, 0(R3)
+	FMOVQ F30, 16(R3)
 	ADD $32, R3
 	SUBS $1, R4
 	BNE l1
@@ -6468,10 +6468,10 @@ l2:
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l3:
-	FMOVQ 0(R3), F0
-	FMOVQ F0, 0(R2)
-	FMOVQ 16(R3), F0
-	FMOVQ F0, 16(R2)
+	FMOVQ 0(R3), F30
+	FMOVQ F30, 0(R2)
+	FMOVQ 16(R3), F30
+	FMOVQ F30, 16(R2)
 	MOVD panelArgs_dstPitch+0(R0), R20
 	ADD R20, R2
 	ADD $32, R3
@@ -6484,12 +6484,12 @@ TEXT panelQ2_K<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
 	MOVD panelArgs_ahead+0(R0), R8
-	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e41e // movi v30.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l1:
-	FMOVQ F0, 0(R3)
-	FMOVQ F0, 16(R3)
+	FMOVQ F30, 0(R3)
+	FMOVQ F30, 16(R3)
 	ADD $32, R3
 	SUBS $1, R4
 	BNE l1
@@ -7268,10 +7268,10 @@ l2:
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l3:
-	FMOVQ 0(R3), F0
-	FMOVQ F0, 0(R2)
-	FMOVQ 16(R3), F0
-	FMOVQ F0, 16(R2)
+	FMOVQ 0(R3), F30
+	FMOVQ F30, 0(R2)
+	FMOVQ 16(R3), F30
+	FMOVQ F30, 16(R2)
 	MOVD panelArgs_dstPitch+0(R0), R20
 	ADD R20, R2
 	ADD $32, R3
@@ -7284,12 +7284,12 @@ TEXT panelQ3_K<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
 	MOVD panelArgs_ahead+0(R0), R8
-	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e41e // movi v30.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l1:
-	FMOVQ F0, 0(R3)
-	FMOVQ F0, 16(R3)
+	FMOVQ F30, 0(R3)
+	FMOVQ F30, 16(R3)
 	ADD $32, R3
 	SUBS $1, R4
 	BNE l1
@@ -8569,10 +8569,10 @@ l2:
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l3:
-	FMOVQ 0(R3), F0
-	FMOVQ F0, 0(R2)
-	FMOVQ 16(R3), F0
-	FMOVQ F0, 16(R2)
+	FMOVQ 0(R3), F30
+	FMOVQ F30, 0(R2)
+	FMOVQ 16(R3), F30
+	FMOVQ F30, 16(R2)
 	MOVD panelArgs_dstPitch+0(R0), R20
 	ADD R20, R2
 	ADD $32, R3
@@ -8585,12 +8585,12 @@ TEXT panelQ4_K<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
 	MOVD panelArgs_ahead+0(R0), R8
-	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e41e // movi v30.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l1:
-	FMOVQ F0, 0(R3)
-	FMOVQ F0, 16(R3)
+	FMOVQ F30, 0(R3)
+	FMOVQ F30, 16(R3)
 	ADD $32, R3
 	SUBS $1, R4
 	BNE l1
@@ -9266,10 +9266,10 @@ l2:
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l3:
-	FMOVQ 0(R3), F0
-	FMOVQ F0, 0(R2)
-	FMOVQ 16(R3), F0
-	FMOVQ F0, 16(R2)
+	FMOVQ 0(R3), F30
+	FMOVQ F30, 0(R2)
+	FMOVQ 16(R3), F30
+	FMOVQ F30, 16(R2)
 	MOVD panelArgs_dstPitch+0(R0), R20
 	ADD R20, R2
 	ADD $32, R3
@@ -9282,12 +9282,12 @@ TEXT panelQ5_K<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
 	MOVD panelArgs_ahead+0(R0), R8
-	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e41e // movi v30.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l1:
-	FMOVQ F0, 0(R3)
-	FMOVQ F0, 16(R3)
+	FMOVQ F30, 0(R3)
+	FMOVQ F30, 16(R3)
 	ADD $32, R3
 	SUBS $1, R4
 	BNE l1
@@ -10479,10 +10479,10 @@ l2:
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l3:
-	FMOVQ 0(R3), F0
-	FMOVQ F0, 0(R2)
-	FMOVQ 16(R3), F0
-	FMOVQ F0, 16(R2)
+	FMOVQ 0(R3), F30
+	FMOVQ F30, 0(R2)
+	FMOVQ 16(R3), F30
+	FMOVQ F30, 16(R2)
 	MOVD panelArgs_dstPitch+0(R0), R20
 	ADD R20, R2
 	ADD $32, R3
@@ -10495,12 +10495,12 @@ TEXT panelQ6_K<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
 	MOVD panelArgs_ahead+0(R0), R8
-	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e41e // movi v30.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l1:
-	FMOVQ F0, 0(R3)
-	FMOVQ F0, 16(R3)
+	FMOVQ F30, 0(R3)
+	FMOVQ F30, 16(R3)
 	ADD $32, R3
 	SUBS $1, R4
 	BNE l1
@@ -11495,10 +11495,10 @@ l2:
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l3:
-	FMOVQ 0(R3), F0
-	FMOVQ F0, 0(R2)
-	FMOVQ 16(R3), F0
-	FMOVQ F0, 16(R2)
+	FMOVQ 0(R3), F30
+	FMOVQ F30, 0(R2)
+	FMOVQ 16(R3), F30
+	FMOVQ F30, 16(R2)
 	MOVD panelArgs_dstPitch+0(R0), R20
 	ADD R20, R2
 	ADD $32, R3
@@ -11511,12 +11511,12 @@ TEXT panelIQ4_NL<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
 	MOVD panelArgs_ahead+0(R0), R8
-	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e41e // movi v30.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l1:
-	FMOVQ F0, 0(R3)
-	FMOVQ F0, 16(R3)
+	FMOVQ F30, 0(R3)
+	FMOVQ F30, 16(R3)
 	ADD $32, R3
 	SUBS $1, R4
 	BNE l1
@@ -11584,10 +11584,10 @@ l2:
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l3:
-	FMOVQ 0(R3), F0
-	FMOVQ F0, 0(R2)
-	FMOVQ 16(R3), F0
-	FMOVQ F0, 16(R2)
+	FMOVQ 0(R3), F30
+	FMOVQ F30, 0(R2)
+	FMOVQ 16(R3), F30
+	FMOVQ F30, 16(R2)
 	MOVD panelArgs_dstPitch+0(R0), R20
 	ADD R20, R2
 	ADD $32, R3
@@ -11600,12 +11600,12 @@ TEXT panelIQ4_XS<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_weights+0(R0), R6
 	MOVD panelArgs_tokenLoop+0(R0), R7
 	MOVD panelArgs_ahead+0(R0), R8
-	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e41e // movi v30.2d, #0
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l1:
-	FMOVQ F0, 0(R3)
-	FMOVQ F0, 16(R3)
+	FMOVQ F30, 0(R3)
+	FMOVQ F30, 16(R3)
 	ADD $32, R3
 	SUBS $1, R4
 	BNE l1
@@ -12250,10 +12250,10 @@ l2:
 	MOVD panelArgs_sums+0(R0), R3
 	MOVD panelArgs_tokens+0(R0), R4
 l3:
-	FMOVQ 0(R3), F0
-	FMOVQ F0, 0(R2)
-	FMOVQ 16(R3), F0
-	FMOVQ F0, 16(R2)
+	FMOVQ 0(R3), F30
+	FMOVQ F30, 0(R2)
+	FMOVQ 16(R3), F30
+	FMOVQ F30, 16(R2)
 	MOVD panelArgs_dstPitch+0(R0), R20
 	ADD R20, R2
 	ADD $32, R3

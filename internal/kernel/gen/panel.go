@@ -41,10 +41,12 @@ type panelState struct {
 	codeShape
 	vectors                       []unpacked
 	inputs, x, sums, count, spill reg
+	lone                          vec // starts at zero, and lasts if a loop spares it: for the sum of a lone token
 }
 
 func newPanelState(a *assembler, shape codeShape) *panelState {
 	s := &panelState{codeShape: shape, inputs: a.newReg(), x: a.newReg(), sums: a.newReg(), count: a.newReg(), spill: a.newReg()}
+	s.lone = vec(a.vectors - 1)
 	for range a.panelVectors {
 		u := unpacked{words: a.newVecs(8), scales: a.newVecs(shape.groups)}
 		if shape.bias {
@@ -88,7 +90,7 @@ func emitPanel(m machine, l *quant.Layout) {
 			m.addConst(s.sums, 4*rows)
 		})
 	}
-	sum := s.vectors[0].words[0]
+	sum := s.lone
 	zero(m, sum)
 	eachSum(func(offset int) { m.store(s.sums.at(offset), sum) }, func() {})
 

@@ -10,6 +10,12 @@ func (m *x86) tokenLoop(s *panelState) {
 	dot, vectors := m.prepareDot(s)
 	together := min(3, (m.vectors-m.usedVecs)/vectors)
 	s.begin(m)
+	several := m.newLabel()
+	m.emit("CMPQ", s.count.String(), "$1")
+	m.emit("JNE", several)
+	m.scope(func() { m.loneToken(s, dot, m.newVecs(vectors)) })
+	m.emit("RET")
+	m.mark(several)
 	if together > 1 {
 		top, rest := m.newLabel(), m.newLabel()
 		m.mark(top)
@@ -29,8 +35,10 @@ func (m *x86) tokenLoop(s *panelState) {
 	})
 }
 
-func (m *x86) oneToken(s *panelState, token int, dot dotEmitter, vs []vec) {
-	u, x, sum := s.vectors[0], s.x.at(token*inputBytes), s.sums.at(token*m.vectorBytes())
+// eachGroup has add join each group's product, as a float, and its scale to a token's sum. add returns
+// the vector that then holds the sum.
+func (m *x86) eachGroup(s *panelState, token int, dot dotEmitter, vs []vec, add func(product, scale vec) vec) {
+	u, x := s.vectors[0], s.x.at(token*inputBytes)
 	product, factor := vs[0], vs[1]
 	for g, scale := range u.scales {
 		words, first := u.group(g)
@@ -39,13 +47,28 @@ func (m *x86) oneToken(s *panelState, token int, dot dotEmitter, vs []vec) {
 		m.toFloat(product)
 		m.broadcast(factor, x.plus(inputScale))
 		m.apply(mulFloat, factor, factor, scale)
-		m.horner(product, factor, sum)
+		sum := add(product, factor)
 		if s.bias {
 			m.broadcast(factor, correction)
-			m.fma(product, factor, u.biases[g])
+			m.fma(sum, factor, u.biases[g])
 		}
-		m.store(sum, product)
+		m.store(s.sums.at(token*m.vectorBytes()), sum)
 	}
+}
+
+func (m *x86) oneToken(s *panelState, token int, dot dotEmitter, vs []vec) {
+	m.eachGroup(s, token, dot, vs, func(product, scale vec) vec {
+		m.horner(product, scale, s.sums.at(token*m.vectorBytes()))
+		return product
+	})
+}
+
+// loneToken never reads its sum back from memory, since nothing else would hide the wait for that.
+func (m *x86) loneToken(s *panelState, dot dotEmitter, vs []vec) {
+	m.eachGroup(s, 0, dot, vs, func(product, scale vec) vec {
+		m.fma(s.lone, product, scale)
+		return s.lone
+	})
 }
 
 type groupOperands struct {
