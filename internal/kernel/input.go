@@ -1,12 +1,6 @@
 package kernel
 
-import (
-	"math"
-	"slices"
-	"unsafe"
-
-	"github.com/verbatim/verbatim/internal/quant"
-)
+import "slices"
 
 // Input holds the activations of some tokens, in the forms that the matrices which multiply them need.
 // The zero value is ready for Reset, and its memory is reused.
@@ -16,33 +10,9 @@ type Input struct {
 	quantized       []quantizedInput
 }
 
-// inputBlock is 32 activations of one token, each worth scale*code.
-type inputBlock struct {
-	codes [32]int8
-	scale float32
-	// corrections has an entry for each group of weights: see blockForm.
-	corrections [2]int32
-	_           int32
-}
-
-// blockForm is what a weight type needs in inputBlock.corrections, given the sum of a group's codes.
-type blockForm struct {
-	group int
-	// offset, times minus the sum, corrects a product with codes that were kept unsigned by adding it.
-	// It is 0 for a type with a bias, which needs the float32 scale*sum instead.
-	offset int32
-}
-
-func formOf(layout *quant.Layout) blockForm {
-	if layout.SignedCodes() {
-		return blockForm{layout.Group, 128}
-	}
-	return blockForm{layout.Group, int32(layout.Codes[0].Offset)}
-}
-
 type quantizedInput struct {
 	form   blockForm
-	blocks []inputBlock // [column/32][token]
+	blocks []inputBlock // as blocksOf describes
 }
 
 // Reset makes room for tokens that the given matrices, all of one width, will multiply.
@@ -53,7 +23,7 @@ func (in *Input) Reset(tokens int, matrices ...*Matrix) {
 		layout := m.kind.Layout()
 		if layout == nil {
 			in.floats = Resize(in.floats, roundUp(tokens, max(active.tileTokens, 1))*roundUp(in.columns, 16))
-		} else if form := formOf(layout); in.blocks(form) == nil {
+		} else if form := formOf(layout); in.inForm(form) == nil {
 			in.quantized = slices.Grow(in.quantized, 1)[:len(in.quantized)+1]
 			q := &in.quantized[len(in.quantized)-1]
 			q.form, q.blocks = form, Resize(q.blocks, tokens*in.columns/32)
@@ -61,13 +31,20 @@ func (in *Input) Reset(tokens int, matrices ...*Matrix) {
 	}
 }
 
-func (in *Input) blocks(form blockForm) []inputBlock {
+func (in *Input) inForm(form blockForm) []inputBlock {
 	for _, q := range in.quantized {
 		if q.form == form {
 			return q.blocks
 		}
 	}
 	return nil
+}
+
+// blocksOf returns where a token's blocks start, in the layout [token/TokenGrain][column/32][token], and
+// how far apart they are. A product reads the tokens of one grain straight through.
+func (in *Input) blocksOf(form blockForm, token int) (blocks []inputBlock, stride int) {
+	first := token - token%TokenGrain
+	return in.inForm(form)[first*in.columns/32+token-first:], min(TokenGrain, in.tokens-first)
 }
 
 // Set stores a token's activations. Different tokens may be set concurrently.
@@ -87,7 +64,8 @@ func (in *Input) Set(token int, x []float32) {
 		}
 	}
 	for _, q := range in.quantized {
-		quantize(q.blocks[token:], in.tokens, x, q.form)
+		dst, stride := in.blocksOf(q.form, token)
+		quantize(dst, stride, x, q.form)
 	}
 }
 
@@ -126,56 +104,4 @@ func (in *Input) floatsOf(token int) (floats []float32, width int) {
 	tile := max(active.tileTokens, 1)
 	first := token - token%tile
 	return in.floats[first*roundUp(in.columns, 16)+(token-first)*16:], min(tile, in.tokens-first)
-}
-
-// smallestMagnitude is the least maximum for which a block is not all zero: its inverse must be finite.
-const smallestMagnitude = 0x1p-100
-
-// quantize writes the blocks of x to every stride-th element of dst.
-func quantize(dst []inputBlock, stride int, x []float32, form blockForm) {
-	blocks := len(x) / 32
-	dst = dst[:(blocks-1)*stride+1]
-	if active.quantize != 0 {
-		a := quantizeArgs{dst: &dst[0], x: &x[0], blocks: blocks, pitch: stride * int(unsafe.Sizeof(dst[0]))}
-		call(active.quantize, unsafe.Pointer(&a))
-	} else {
-		for i := range blocks {
-			dst[i*stride].round((*[32]float32)(x[32*i:]))
-		}
-	}
-	for i := 0; i < len(dst); i += stride {
-		dst[i].finish(form)
-	}
-}
-
-// round sets the codes. It leaves the largest magnitude in scale and the sum of each half in corrections.
-func (b *inputBlock) round(x *[32]float32) {
-	var largest uint32
-	for _, v := range x {
-		largest = max(largest, math.Float32bits(v)&^signBit) // on bits, a NaN wins on every CPU
-	}
-	*b = inputBlock{scale: math.Float32frombits(largest)}
-	if b.scale < smallestMagnitude {
-		return
-	}
-	inverse := 127 / b.scale
-	for i, v := range x {
-		b.codes[i] = int8(math.RoundToEven(float64(v * inverse)))
-		b.corrections[i/16] += int32(b.codes[i])
-	}
-}
-
-func (b *inputBlock) finish(form blockForm) {
-	// The codes of a block that is not finite depend on the CPU; a NaN scale hides them.
-	b.scale = b.scale/127 + float32(b.scale*0)
-	if form.group == 32 {
-		b.corrections[0] += b.corrections[1]
-	}
-	for i, sum := range b.corrections {
-		if form.offset == 0 {
-			b.corrections[i] = int32(math.Float32bits(b.scale * float32(sum)))
-		} else {
-			b.corrections[i] = -form.offset * sum
-		}
-	}
 }

@@ -11,7 +11,7 @@ import (
 // and one chain of fused multiply-adds over the groups.
 func (p *product) blockRows(s *Scratch) {
 	layout := p.kind.Layout()
-	inputs := p.in.blocks(formOf(layout))
+	form := formOf(layout)
 	sums := s.take(p.tokens.Len())
 	var weights quant.Block
 	for row := p.rows.Start; row < p.rows.End; row++ {
@@ -24,7 +24,8 @@ func (p *product) blockRows(s *Scratch) {
 			}
 			group := at / layout.Group
 			for t := range sums {
-				x := &inputs[column/32*p.in.tokens+p.tokens.Start+t]
+				inputs, stride := p.in.blocksOf(form, p.tokens.Start+t)
+				x := &inputs[column/32*stride]
 				dot := integerDot(weights.Codes[at:at+layout.Group], x.codes[column%32:])
 				sums[t] = fma(float32(dot), weights.Scales[group]*x.scale, sums[t])
 				if layout.HasBias {
@@ -56,15 +57,16 @@ const panelLead = 8192
 // blockPanels computes blockRows with routines. Each unpacks 32 columns of a panel into registers and
 // streams the tokens past them, so unpacking is paid once, however many tokens there are.
 func (p *product) blockPanels(s *Scratch) {
-	inputs, lanes := p.in.blocks(formOf(p.kind.Layout())), active.panelRows
+	form, lanes := formOf(p.kind.Layout()), active.panelRows
 	rowBytes := p.rowBytes()
 	size := lanes * rowBytes
 	scratch := s.take(spillFloats + TokenGrain*lanes + 2*size/4)
 	sums, room := scratch[spillFloats:], View[byte](scratch[spillFloats+TokenGrain*lanes:])
 	a := p.panelArgs()
-	a.spill, a.sums, a.inputPitch = unsafe.Pointer(&scratch[0]), unsafe.Pointer(&sums[0]), p.in.tokens*int(unsafe.Sizeof(inputs[0]))
+	a.spill, a.sums = unsafe.Pointer(&scratch[0]), unsafe.Pointer(&sums[0])
 	for token := p.tokens.Start; token < p.tokens.End; token += TokenGrain {
-		a.inputs, a.tokens = &inputs[token], min(TokenGrain, p.tokens.End-token)
+		inputs, stride := p.in.blocksOf(form, token)
+		a.inputs, a.inputPitch, a.tokens = &inputs[0], stride*int(unsafe.Sizeof(inputs[0])), min(TokenGrain, p.tokens.End-token)
 		for row := p.rows.Start; row < p.rows.End; row += lanes {
 			a.aheadStep = lanes * p.kind.BlockBytes()
 			switch at := row * rowBytes; {

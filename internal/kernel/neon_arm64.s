@@ -1644,8 +1644,10 @@ TEXT quantize<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R19
 	MOVD quantizeArgs_dst+0(R0), R1
 	MOVD quantizeArgs_x+0(R0), R2
-	FMOVQ 272(R19), F17
-	MOVD quantizeArgs_blocks+0(R0), R3
+	MOVD quantizeArgs_group+0(R0), R3
+	MOVD quantizeArgs_offset+0(R0), R4
+	FMOVQ 272(R19), F18
+	MOVD quantizeArgs_blocks+0(R0), R5
 l1:
 	FMOVQ 0(R2), F0
 	FMOVQ 288(R19), F31
@@ -1678,69 +1680,90 @@ l1:
 	WORD $0x4eaa6508 // smax v8.4s, v8.4s, v10.4s
 	WORD $0x4eab6529 // smax v9.4s, v9.4s, v11.4s
 	WORD $0x4ea96508 // smax v8.4s, v8.4s, v9.4s
-	WORD $0x6e084110 // ext v16.16b, v8.16b, v8.16b, #8
-	WORD $0x4eb06508 // smax v8.4s, v8.4s, v16.4s
-	WORD $0x6e082110 // ext v16.16b, v8.16b, v8.16b, #4
-	WORD $0x4eb06508 // smax v8.4s, v8.4s, v16.4s
-	FMOVS F8, 32(R1)
+	WORD $0x6e084111 // ext v17.16b, v8.16b, v8.16b, #8
+	WORD $0x4eb16508 // smax v8.4s, v8.4s, v17.4s
+	WORD $0x6e082111 // ext v17.16b, v8.16b, v8.16b, #4
+	WORD $0x4eb16508 // smax v8.4s, v8.4s, v17.4s
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x6e28fe49 // fdiv v9.4s, v18.4s, v8.4s
 	FMOVQ 304(R19), F31
-	WORD $0x6ebf8510 // sub v16.4s, v8.4s, v31.4s
-	WORD $0x4f210610 // sshr v16.4s, v16.4s, #31
-	WORD $0x6e28fe28 // fdiv v8.4s, v17.4s, v8.4s
-	WORD $0x4e701d08 // bic v8.16b, v8.16b, v16.16b
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD $0x6ebf8511 // sub v17.4s, v8.4s, v31.4s
+	WORD $0x4f210631 // sshr v17.4s, v17.4s, #31
+	WORD $0x4e711d29 // bic v9.16b, v9.16b, v17.16b
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
 	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
 	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
 	WORD $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
 	WORD $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
 	WORD $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
-	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e21a8c6 // fcvtns v6.4s, v6.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
 	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x6e32fd10 // fdiv v16.4s, v8.4s, v18.4s
+	FMOVQ 0(R19), F31
+	WORD $0x4e3fcd10 // fmla v16.4s, v8.4s, v31.4s
+	FMOVS F16, 32(R1)
+	CMP $0, R4
+	BEQ l2
+	MOVD $quantizeArgs_minusOffset+0(R0), R20
+	VLD1R (R20), [V16.S4]
+l2:
 	WORD $0x4ea01c08 // orr v8.16b, v0.16b, v0.16b
-	WORD $0x4ea11c29 // orr v9.16b, v1.16b, v1.16b
-	WORD $0x4ea21c4a // orr v10.16b, v2.16b, v2.16b
-	WORD $0x4ea31c6b // orr v11.16b, v3.16b, v3.16b
-	WORD $0x4eaa8508 // add v8.4s, v8.4s, v10.4s
-	WORD $0x4eab8529 // add v9.4s, v9.4s, v11.4s
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
-	WORD $0x6e084110 // ext v16.16b, v8.16b, v8.16b, #8
-	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
-	WORD $0x6e082110 // ext v16.16b, v8.16b, v8.16b, #4
-	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
-	FMOVS F8, 36(R1)
+	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
+	WORD $0x4ea28508 // add v8.4s, v8.4s, v2.4s
+	WORD $0x4ea38508 // add v8.4s, v8.4s, v3.4s
 	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
 	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
 	WORD $0x4e021800 // uzp1 v0.16b, v0.16b, v2.16b
 	FMOVQ F0, 0(R1)
-	WORD $0x4ea41c88 // orr v8.16b, v4.16b, v4.16b
-	WORD $0x4ea51ca9 // orr v9.16b, v5.16b, v5.16b
-	WORD $0x4ea61cca // orr v10.16b, v6.16b, v6.16b
-	WORD $0x4ea71ceb // orr v11.16b, v7.16b, v7.16b
-	WORD $0x4eaa8508 // add v8.4s, v8.4s, v10.4s
-	WORD $0x4eab8529 // add v9.4s, v9.4s, v11.4s
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
-	WORD $0x6e084110 // ext v16.16b, v8.16b, v8.16b, #8
-	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
-	WORD $0x6e082110 // ext v16.16b, v8.16b, v8.16b, #4
-	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
-	FMOVS F8, 40(R1)
+	WORD $0x4ea41c89 // orr v9.16b, v4.16b, v4.16b
+	WORD $0x4ea58529 // add v9.4s, v9.4s, v5.4s
+	WORD $0x4ea68529 // add v9.4s, v9.4s, v6.4s
+	WORD $0x4ea78529 // add v9.4s, v9.4s, v7.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c6 // uzp1 v6.8h, v6.8h, v7.8h
 	WORD $0x4e061884 // uzp1 v4.16b, v4.16b, v6.16b
 	FMOVQ F4, 16(R1)
+	CMP $16, R3
+	BEQ l3
+	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
+l3:
+	WORD $0x6e084111 // ext v17.16b, v8.16b, v8.16b, #8
+	WORD $0x4eb18508 // add v8.4s, v8.4s, v17.4s
+	WORD $0x6e082111 // ext v17.16b, v8.16b, v8.16b, #4
+	WORD $0x4eb18508 // add v8.4s, v8.4s, v17.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	CMP $0, R4
+	BEQ l4
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+l4:
+	FMOVS F8, 36(R1)
+	CMP $32, R3
+	BEQ l5
+	WORD $0x6e094131 // ext v17.16b, v9.16b, v9.16b, #8
+	WORD $0x4eb18529 // add v9.4s, v9.4s, v17.4s
+	WORD $0x6e092131 // ext v17.16b, v9.16b, v9.16b, #4
+	WORD $0x4eb18529 // add v9.4s, v9.4s, v17.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	CMP $0, R4
+	BEQ l6
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+l6:
+	FMOVS F9, 40(R1)
+l5:
 	ADD $128, R2
 	MOVD quantizeArgs_pitch+0(R0), R20
 	ADD R20, R1
-	SUBS $1, R3
+	SUBS $1, R5
 	BNE l1
 	RET
 

@@ -64,6 +64,8 @@ type quantizeArgs struct {
 	dst           *inputBlock
 	x             *float32
 	blocks, pitch int // every pitch is in bytes
+	group, offset int // of the blockForm
+	minusOffset   float32
 }
 
 type tileArgs struct {
