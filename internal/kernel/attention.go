@@ -39,7 +39,7 @@ func (q *Queries) Segments() int { return roundUp(q.Position+q.Count, segmentTok
 func (q *Queries) Origin() int { return q.oldest(0) &^ (segmentTokens - 1) }
 
 // Attention is the causal attention of some queries to one head. Several positions are taken together
-// only so that they meet each segment of keys and values while it is in the cache: their arithmetic is
+// only so that they share the reading of each segment of keys and values: their arithmetic is
 // separate. The zero value is ready for Begin, and its memory is reused.
 type Attention struct {
 	head    Head
@@ -101,24 +101,46 @@ func (a *Attention) Do(stage Stage, task int) {
 	case summing:
 		a.sum(task)
 	default:
-		for t := range q.Count {
-			if r := q.reads(t, task); r.Len() > 0 {
-				a.read(stage, task, t, r)
-			}
-		}
+		a.readSegment(stage, task)
 	}
 }
 
-// read takes the queries of one position through the keys or the values of some positions of a segment.
-func (a *Attention) read(stage Stage, segment, t int, positions Range) {
+// readSegment takes the queries through the keys or the values of a segment: all heads of a position
+// at once or, where that fills the registers better, one head of all positions.
+func (a *Attention) readSegment(stage Stage, segment int) {
+	q := &a.queries
+	first, last := q.reads(0, segment), q.reads(q.Count-1, segment)
+	// A score that nobody wants does no harm, but a value would join a chain.
+	if (stage == scoring || first == last) && q.Heads*callsFor(q.Count) < q.Count*callsFor(q.Heads) {
+		for head := range q.Heads {
+			a.read(stage, segment, Range{first.Start, last.End}, queryRun{head, q.Heads, q.Count, q.Stride})
+		}
+		return
+	}
+	for t := range q.Count {
+		a.read(stage, segment, q.reads(t, segment), queryRun{t * q.Heads, 1, q.Heads, a.head.Size + q.Gap})
+	}
+}
+
+// queryRun is some queries at even steps. They are numbered by position, and then by head.
+type queryRun struct {
+	first, step, count int
+	stride             int // in Data
+}
+
+func (a *Attention) read(stage Stage, segment int, positions Range, r queryRun) {
+	if positions.Len() <= 0 {
+		return
+	}
 	h, q := a.head, &a.queries
-	scores, pages := a.scores.from(t*q.Heads, positions.Start), a.pages[positions.Start/PageTokens:]
+	scores, pages := a.scores.from(r.first, positions.Start).every(r.step), a.pages[positions.Start/PageTokens:]
 	if stage == scoring {
-		h.score(scores, grid{q.Data[t*q.Stride:], h.Size + q.Gap}, q.Heads, pages, positions.Len())
+		data := q.Data[r.first/q.Heads*q.Stride+r.first%q.Heads*(h.Size+q.Gap):]
+		h.score(scores, grid{data, r.stride}, r.count, pages, positions.Len())
 		return
 	}
 	for dimension := 0; dimension < h.Size; dimension += sheetWidth {
-		h.mix(a.parts.from((segment*q.Count+t)*q.Heads, dimension), scores, q.Heads, pages, positions.Len(), dimension)
+		h.mix(a.parts.from(segment*len(a.totals)+r.first, dimension).every(r.step), scores, r.count, pages, positions.Len(), dimension)
 	}
 }
 

@@ -47,7 +47,7 @@ func queriesFor(h Head, data []float32, heads, position, count int) Queries {
 func TestAttentionEqualsTheDefinition(t *testing.T) {
 	sameOnEverySet(t, 40, func(t *testing.T, rng *rand.Rand) []float32 {
 		h := Head{Type: quant.Type(rng.IntN(2)), Size: 1 + rng.IntN(70), Offset: 64 * rng.IntN(3)}
-		heads, position, count := 1+rng.IntN(9), []int{0, 28, 253, 500}[rng.IntN(4)]+rng.IntN(4), 1+rng.IntN(3)
+		heads, position, count := 1+rng.IntN(9), []int{0, 28, 253, 500}[rng.IntN(4)]+rng.IntN(4), 1+rng.IntN(3)+6*rng.IntN(2)
 		n := (position + count) * h.Size
 		pages := filledPages(func(n int) []byte { return guarded(t, n) }, h, randomFloats(t, rng, n), randomFloats(t, rng, n))
 		q := queriesFor(h, randomFloats(t, rng, count*heads*h.Size), heads, position, count)

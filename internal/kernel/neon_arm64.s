@@ -26,7 +26,9 @@ TEXT largest<>(SB), NOSPLIT, $0-0
 	FMOVQ 0(R2), F4
 	FMOVQ 0(R2), F5
 	MOVD elementArgs_count+0(R0), R4
-l1:
+	CMP $0, R4
+	BEQ l1
+l2:
 	FMOVQ 0(R2), F11
 	WORD $0x4e2bf442 // fmax v2.4s, v2.4s, v11.4s
 	WORD $0x4e26cd67 // fmla v7.4s, v11.4s, v6.4s
@@ -43,7 +45,8 @@ l1:
 	ADD $64, R3
 	ADD $0, R1
 	SUBS $1, R4
-	BNE l1
+	BNE l2
+l1:
 	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
 	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
@@ -76,7 +79,9 @@ TEXT exp<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	MOVD elementArgs_count+0(R0), R4
-l1:
+	CMP $0, R4
+	BEQ l1
+l2:
 	FMOVQ 0(R2), F6
 	WORD $0x4ea0d4c6 // fsub v6.4s, v6.4s, v0.4s
 	WORD $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
@@ -249,7 +254,8 @@ l1:
 	ADD $64, R3
 	ADD $64, R1
 	SUBS $1, R4
-	BNE l1
+	BNE l2
+l1:
 	FMOVQ F2, elementArgs_chains+0(R0)
 	FMOVQ F3, elementArgs_chains+16(R0)
 	FMOVQ F4, elementArgs_chains+32(R0)
@@ -269,7 +275,9 @@ TEXT sum<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	MOVD elementArgs_count+0(R0), R4
-l1:
+	CMP $0, R4
+	BEQ l1
+l2:
 	FMOVQ 0(R2), F6
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	FMOVQ 16(R2), F6
@@ -282,7 +290,8 @@ l1:
 	ADD $64, R3
 	ADD $0, R1
 	SUBS $1, R4
-	BNE l1
+	BNE l2
+l1:
 	FMOVQ F2, elementArgs_chains+0(R0)
 	FMOVQ F3, elementArgs_chains+16(R0)
 	FMOVQ F4, elementArgs_chains+32(R0)
@@ -302,7 +311,9 @@ TEXT sumSquares<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	MOVD elementArgs_count+0(R0), R4
-l1:
+	CMP $0, R4
+	BEQ l1
+l2:
 	FMOVQ 0(R2), F6
 	WORD $0x4ea0d4c6 // fsub v6.4s, v6.4s, v0.4s
 	WORD $0x4e26ccc2 // fmla v2.4s, v6.4s, v6.4s
@@ -319,7 +330,8 @@ l1:
 	ADD $64, R3
 	ADD $0, R1
 	SUBS $1, R4
-	BNE l1
+	BNE l2
+l1:
 	FMOVQ F2, elementArgs_chains+0(R0)
 	FMOVQ F3, elementArgs_chains+16(R0)
 	FMOVQ F4, elementArgs_chains+32(R0)
@@ -339,7 +351,9 @@ TEXT normalize<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	MOVD elementArgs_count+0(R0), R4
-l1:
+	CMP $0, R4
+	BEQ l1
+l2:
 	FMOVQ 0(R2), F6
 	WORD $0x4ea0d4c6 // fsub v6.4s, v6.4s, v0.4s
 	WORD $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
@@ -368,7 +382,8 @@ l1:
 	ADD $64, R3
 	ADD $64, R1
 	SUBS $1, R4
-	BNE l1
+	BNE l2
+l1:
 	RET
 
 TEXT add<>(SB), NOSPLIT, $0-0
@@ -384,7 +399,9 @@ TEXT add<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	MOVD elementArgs_count+0(R0), R4
-l1:
+	CMP $0, R4
+	BEQ l1
+l2:
 	FMOVQ 0(R2), F6
 	FMOVQ 0(R3), F31
 	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
@@ -405,7 +422,8 @@ l1:
 	ADD $64, R3
 	ADD $64, R1
 	SUBS $1, R4
-	BNE l1
+	BNE l2
+l1:
 	RET
 
 TEXT multiply<>(SB), NOSPLIT, $0-0
@@ -421,7 +439,9 @@ TEXT multiply<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	MOVD elementArgs_count+0(R0), R4
-l1:
+	CMP $0, R4
+	BEQ l1
+l2:
 	FMOVQ 0(R2), F6
 	FMOVQ 0(R3), F31
 	WORD $0x6e3fdcc6 // fmul v6.4s, v6.4s, v31.4s
@@ -442,7 +462,8 @@ l1:
 	ADD $64, R3
 	ADD $64, R1
 	SUBS $1, R4
-	BNE l1
+	BNE l2
+l1:
 	RET
 
 TEXT scale<>(SB), NOSPLIT, $0-0
@@ -458,7 +479,9 @@ TEXT scale<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	MOVD elementArgs_count+0(R0), R4
-l1:
+	CMP $0, R4
+	BEQ l1
+l2:
 	FMOVQ 0(R2), F6
 	WORD $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
 	FMOVQ F6, 0(R1)
@@ -475,7 +498,8 @@ l1:
 	ADD $64, R3
 	ADD $64, R1
 	SUBS $1, R4
-	BNE l1
+	BNE l2
+l1:
 	RET
 
 TEXT silu<>(SB), NOSPLIT, $0-0
@@ -492,7 +516,9 @@ TEXT silu<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	MOVD elementArgs_count+0(R0), R4
-l1:
+	CMP $0, R4
+	BEQ l1
+l2:
 	FMOVQ 0(R2), F6
 	FMOVQ 192(R19), F31
 	WORD $0x4ebf1cc7 // orr v7.16b, v6.16b, v31.16b
@@ -693,7 +719,8 @@ l1:
 	ADD $64, R3
 	ADD $64, R1
 	SUBS $1, R4
-	BNE l1
+	BNE l2
+l1:
 	RET
 
 TEXT gelu<>(SB), NOSPLIT, $0-0
@@ -711,7 +738,9 @@ TEXT gelu<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	FMOVQ 208(R19), F6
 	MOVD elementArgs_count+0(R0), R4
-l1:
+	CMP $0, R4
+	BEQ l1
+l2:
 	FMOVQ 0(R2), F7
 	WORD $0x6e27dce8 // fmul v8.4s, v7.4s, v7.4s
 	FMOVQ 224(R19), F31
@@ -932,7 +961,8 @@ l1:
 	ADD $64, R3
 	ADD $64, R1
 	SUBS $1, R4
-	BNE l1
+	BNE l2
+l1:
 	RET
 
 TEXT narrow<>(SB), NOSPLIT, $0-0
@@ -951,7 +981,9 @@ TEXT narrow<>(SB), NOSPLIT, $0-0
 	FMOVQ 240(R19), F6
 	FMOVQ 256(R19), F7
 	MOVD elementArgs_count+0(R0), R4
-l1:
+	CMP $0, R4
+	BEQ l1
+l2:
 	FMOVQ 0(R2), F8
 	WORD $0x4ea8f4c8 // fmin v8.4s, v6.4s, v8.4s
 	WORD $0x4e28f4e8 // fmax v8.4s, v7.4s, v8.4s
@@ -976,7 +1008,8 @@ l1:
 	ADD $64, R3
 	ADD $32, R1
 	SUBS $1, R4
-	BNE l1
+	BNE l2
+l1:
 	RET
 
 TEXT multiplyAdd<>(SB), NOSPLIT, $0-0
@@ -992,7 +1025,9 @@ TEXT multiplyAdd<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	MOVD elementArgs_count+0(R0), R4
-l1:
+	CMP $0, R4
+	BEQ l1
+l2:
 	FMOVQ 0(R2), F6
 	FMOVQ 0(R1), F2
 	FMOVQ 0(R3), F31
@@ -1017,7 +1052,8 @@ l1:
 	ADD $64, R3
 	ADD $64, R1
 	SUBS $1, R4
-	BNE l1
+	BNE l2
+l1:
 	RET
 
 TEXT sigmoid<>(SB), NOSPLIT, $0-0
@@ -1034,7 +1070,9 @@ TEXT sigmoid<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	MOVD elementArgs_count+0(R0), R4
-l1:
+	CMP $0, R4
+	BEQ l1
+l2:
 	FMOVQ 0(R2), F6
 	FMOVQ 192(R19), F31
 	WORD $0x4ebf1cc7 // orr v7.16b, v6.16b, v31.16b
@@ -1243,7 +1281,8 @@ l1:
 	ADD $64, R3
 	ADD $64, R1
 	SUBS $1, R4
-	BNE l1
+	BNE l2
+l1:
 	RET
 
 TEXT softCap<>(SB), NOSPLIT, $0-0
@@ -1261,7 +1300,9 @@ TEXT softCap<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	FMOVQ 176(R19), F6
 	MOVD elementArgs_count+0(R0), R4
-l1:
+	CMP $0, R4
+	BEQ l1
+l2:
 	FMOVQ 0(R2), F7
 	WORD $0x6e20dce8 // fmul v8.4s, v7.4s, v0.4s
 	FMOVQ 192(R19), F31
@@ -1470,7 +1511,8 @@ l1:
 	ADD $64, R3
 	ADD $64, R1
 	SUBS $1, R4
-	BNE l1
+	BNE l2
+l1:
 	RET
 
 TEXT delta<>(SB), NOSPLIT, $0-0
@@ -15528,7 +15570,6 @@ l1:
 TEXT scoresF32x1<>(SB), NOSPLIT, $0-0
 	MOVD pageArgs_pages+0(R0), R1
 	MOVD pageArgs_count+0(R0), R2
-	MOVD pageArgs_dst+0(R0), R3
 l1:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -15538,58 +15579,72 @@ l1:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD pageArgs_factors+0(R0), R4
-	MOVD R4, R7
-	MOVD 0(R1), R4
+	MOVD pageArgs_factors+0(R0), R3
+	MOVD R3, R6
+	MOVD 0(R1), R3
 	MOVD pageArgs_offset+0(R0), R20
-	ADD R20, R4
-	ADD $24, R1
-	MOVD pageArgs_lastSteps+0(R0), R6
-	MOVD R4, R5
-	CMP $1, R2
-	BEQ l2
-	MOVD pageArgs_steps+0(R0), R6
-	MOVD 0(R1), R5
-	MOVD pageArgs_offset+0(R0), R20
-	ADD R20, R5
-l2:
-l3:
-	PRFM 0(R5), PLDL1KEEP
-	PRFM 64(R5), PLDL1KEEP
-	VLD1R (R7), [V8.S4]
-	ADD $4, R7
-	FMOVQ 0(R4), F9
-	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
-	FMOVQ 16(R4), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
-	FMOVQ 32(R4), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
-	FMOVQ 48(R4), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
-	FMOVQ 64(R4), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
-	FMOVQ 80(R4), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
-	FMOVQ 96(R4), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
-	FMOVQ 112(R4), F9
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
-	ADD $128, R4
-	ADD $128, R5
-	SUBS $1, R6
-	BNE l3
+	ADD R20, R3
 	MOVD R3, R4
-	FMOVQ F0, 0(R4)
-	FMOVQ F1, 16(R4)
-	FMOVQ F2, 32(R4)
-	FMOVQ F3, 48(R4)
-	FMOVQ F4, 64(R4)
-	FMOVQ F5, 80(R4)
-	FMOVQ F6, 96(R4)
-	FMOVQ F7, 112(R4)
-	MOVD pageArgs_dstPitch+0(R0), R20
+	MOVD pageArgs_leading+0(R0), R5
+	CMP $0, R5
+	BEQ l2
+	SUB $1, R5
+	MOVD R5, pageArgs_leading+0(R0)
+	MOVD R1, R4
+	MOVD pageArgs_lead+0(R0), R20
 	ADD R20, R4
+	MOVD 0(R4), R4
+	MOVD pageArgs_offset+0(R0), R20
+	ADD R20, R4
+l2:
+	ADD $24, R1
+	MOVD pageArgs_lastSteps+0(R0), R5
+	CMP $1, R2
+	BEQ l3
+	MOVD pageArgs_steps+0(R0), R5
+l3:
+	CMP $0, R5
+	BEQ l4
+l5:
+	PRFM 0(R4), PLDL1KEEP
+	PRFM 64(R4), PLDL1KEEP
+	VLD1R (R6), [V8.S4]
+	FMOVQ 0(R3), F9
+	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
+	FMOVQ 16(R3), F9
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	FMOVQ 32(R3), F9
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	FMOVQ 48(R3), F9
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	FMOVQ 64(R3), F9
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	FMOVQ 80(R3), F9
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	FMOVQ 96(R3), F9
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	FMOVQ 112(R3), F9
+	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	ADD $4, R6
 	ADD $128, R3
+	ADD $128, R4
+	SUBS $1, R5
+	BNE l5
+l4:
+	MOVD pageArgs_dst+0(R0), R3
+	MOVD R3, R5
+	ADD $128, R5
+	MOVD R5, pageArgs_dst+0(R0)
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
+	MOVD pageArgs_dstPitch+0(R0), R20
+	ADD R20, R3
 	SUBS $1, R2
 	BNE l1
 	RET
@@ -15597,7 +15652,6 @@ l3:
 TEXT scoresF32x2<>(SB), NOSPLIT, $0-0
 	MOVD pageArgs_pages+0(R0), R1
 	MOVD pageArgs_count+0(R0), R2
-	MOVD pageArgs_dst+0(R0), R3
 l1:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -15615,81 +15669,95 @@ l1:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD pageArgs_factors+0(R0), R4
-	MOVD R4, R7
-	MOVD R7, R8
+	MOVD pageArgs_factors+0(R0), R3
+	MOVD R3, R6
+	MOVD R6, R7
 	MOVD pageArgs_factorPitch+0(R0), R20
-	ADD R20, R8
-	MOVD 0(R1), R4
+	ADD R20, R7
+	MOVD 0(R1), R3
+	MOVD pageArgs_offset+0(R0), R20
+	ADD R20, R3
+	MOVD R3, R4
+	MOVD pageArgs_leading+0(R0), R5
+	CMP $0, R5
+	BEQ l2
+	SUB $1, R5
+	MOVD R5, pageArgs_leading+0(R0)
+	MOVD R1, R4
+	MOVD pageArgs_lead+0(R0), R20
+	ADD R20, R4
+	MOVD 0(R4), R4
 	MOVD pageArgs_offset+0(R0), R20
 	ADD R20, R4
-	ADD $24, R1
-	MOVD pageArgs_lastSteps+0(R0), R6
-	MOVD R4, R5
-	CMP $1, R2
-	BEQ l2
-	MOVD pageArgs_steps+0(R0), R6
-	MOVD 0(R1), R5
-	MOVD pageArgs_offset+0(R0), R20
-	ADD R20, R5
 l2:
+	ADD $24, R1
+	MOVD pageArgs_lastSteps+0(R0), R5
+	CMP $1, R2
+	BEQ l3
+	MOVD pageArgs_steps+0(R0), R5
 l3:
-	PRFM 0(R5), PLDL1KEEP
-	PRFM 64(R5), PLDL1KEEP
-	VLD1R (R7), [V16.S4]
-	ADD $4, R7
-	VLD1R (R8), [V17.S4]
-	ADD $4, R8
-	FMOVQ 0(R4), F18
+	CMP $0, R5
+	BEQ l4
+l5:
+	PRFM 0(R4), PLDL1KEEP
+	PRFM 64(R4), PLDL1KEEP
+	VLD1R (R6), [V16.S4]
+	VLD1R (R7), [V17.S4]
+	FMOVQ 0(R3), F18
 	WORD $0x4e32ce00 // fmla v0.4s, v16.4s, v18.4s
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	FMOVQ 16(R4), F18
+	FMOVQ 16(R3), F18
 	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
 	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	FMOVQ 32(R4), F18
+	FMOVQ 32(R3), F18
 	WORD $0x4e32ce02 // fmla v2.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	FMOVQ 48(R4), F18
+	FMOVQ 48(R3), F18
 	WORD $0x4e32ce03 // fmla v3.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	FMOVQ 64(R4), F18
+	FMOVQ 64(R3), F18
 	WORD $0x4e32ce04 // fmla v4.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	FMOVQ 80(R4), F18
+	FMOVQ 80(R3), F18
 	WORD $0x4e32ce05 // fmla v5.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	FMOVQ 96(R4), F18
+	FMOVQ 96(R3), F18
 	WORD $0x4e32ce06 // fmla v6.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	FMOVQ 112(R4), F18
+	FMOVQ 112(R3), F18
 	WORD $0x4e32ce07 // fmla v7.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	ADD $128, R4
-	ADD $128, R5
-	SUBS $1, R6
-	BNE l3
-	MOVD R3, R4
-	FMOVQ F0, 0(R4)
-	FMOVQ F1, 16(R4)
-	FMOVQ F2, 32(R4)
-	FMOVQ F3, 48(R4)
-	FMOVQ F4, 64(R4)
-	FMOVQ F5, 80(R4)
-	FMOVQ F6, 96(R4)
-	FMOVQ F7, 112(R4)
-	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	FMOVQ F8, 0(R4)
-	FMOVQ F9, 16(R4)
-	FMOVQ F10, 32(R4)
-	FMOVQ F11, 48(R4)
-	FMOVQ F12, 64(R4)
-	FMOVQ F13, 80(R4)
-	FMOVQ F14, 96(R4)
-	FMOVQ F15, 112(R4)
-	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
+	ADD $4, R6
+	ADD $4, R7
 	ADD $128, R3
+	ADD $128, R4
+	SUBS $1, R5
+	BNE l5
+l4:
+	MOVD pageArgs_dst+0(R0), R3
+	MOVD R3, R5
+	ADD $128, R5
+	MOVD R5, pageArgs_dst+0(R0)
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
+	MOVD pageArgs_dstPitch+0(R0), R20
+	ADD R20, R3
+	FMOVQ F8, 0(R3)
+	FMOVQ F9, 16(R3)
+	FMOVQ F10, 32(R3)
+	FMOVQ F11, 48(R3)
+	FMOVQ F12, 64(R3)
+	FMOVQ F13, 80(R3)
+	FMOVQ F14, 96(R3)
+	FMOVQ F15, 112(R3)
+	MOVD pageArgs_dstPitch+0(R0), R20
+	ADD R20, R3
 	SUBS $1, R2
 	BNE l1
 	RET
@@ -15697,7 +15765,6 @@ l3:
 TEXT scoresF32x3<>(SB), NOSPLIT, $0-0
 	MOVD pageArgs_pages+0(R0), R1
 	MOVD pageArgs_count+0(R0), R2
-	MOVD pageArgs_dst+0(R0), R3
 l1:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -15723,104 +15790,118 @@ l1:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD pageArgs_factors+0(R0), R4
-	MOVD R4, R7
+	MOVD pageArgs_factors+0(R0), R3
+	MOVD R3, R6
+	MOVD R6, R7
+	MOVD pageArgs_factorPitch+0(R0), R20
+	ADD R20, R7
 	MOVD R7, R8
 	MOVD pageArgs_factorPitch+0(R0), R20
 	ADD R20, R8
-	MOVD R8, R9
-	MOVD pageArgs_factorPitch+0(R0), R20
-	ADD R20, R9
-	MOVD 0(R1), R4
+	MOVD 0(R1), R3
+	MOVD pageArgs_offset+0(R0), R20
+	ADD R20, R3
+	MOVD R3, R4
+	MOVD pageArgs_leading+0(R0), R5
+	CMP $0, R5
+	BEQ l2
+	SUB $1, R5
+	MOVD R5, pageArgs_leading+0(R0)
+	MOVD R1, R4
+	MOVD pageArgs_lead+0(R0), R20
+	ADD R20, R4
+	MOVD 0(R4), R4
 	MOVD pageArgs_offset+0(R0), R20
 	ADD R20, R4
-	ADD $24, R1
-	MOVD pageArgs_lastSteps+0(R0), R6
-	MOVD R4, R5
-	CMP $1, R2
-	BEQ l2
-	MOVD pageArgs_steps+0(R0), R6
-	MOVD 0(R1), R5
-	MOVD pageArgs_offset+0(R0), R20
-	ADD R20, R5
 l2:
+	ADD $24, R1
+	MOVD pageArgs_lastSteps+0(R0), R5
+	CMP $1, R2
+	BEQ l3
+	MOVD pageArgs_steps+0(R0), R5
 l3:
-	PRFM 0(R5), PLDL1KEEP
-	PRFM 64(R5), PLDL1KEEP
-	VLD1R (R7), [V24.S4]
-	ADD $4, R7
-	VLD1R (R8), [V25.S4]
-	ADD $4, R8
-	VLD1R (R9), [V26.S4]
-	ADD $4, R9
-	FMOVQ 0(R4), F27
+	CMP $0, R5
+	BEQ l4
+l5:
+	PRFM 0(R4), PLDL1KEEP
+	PRFM 64(R4), PLDL1KEEP
+	VLD1R (R6), [V24.S4]
+	VLD1R (R7), [V25.S4]
+	VLD1R (R8), [V26.S4]
+	FMOVQ 0(R3), F27
 	WORD $0x4e3bcf00 // fmla v0.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf28 // fmla v8.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf50 // fmla v16.4s, v26.4s, v27.4s
-	FMOVQ 16(R4), F27
+	FMOVQ 16(R3), F27
 	WORD $0x4e3bcf01 // fmla v1.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf29 // fmla v9.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf51 // fmla v17.4s, v26.4s, v27.4s
-	FMOVQ 32(R4), F27
+	FMOVQ 32(R3), F27
 	WORD $0x4e3bcf02 // fmla v2.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2a // fmla v10.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf52 // fmla v18.4s, v26.4s, v27.4s
-	FMOVQ 48(R4), F27
+	FMOVQ 48(R3), F27
 	WORD $0x4e3bcf03 // fmla v3.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2b // fmla v11.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf53 // fmla v19.4s, v26.4s, v27.4s
-	FMOVQ 64(R4), F27
+	FMOVQ 64(R3), F27
 	WORD $0x4e3bcf04 // fmla v4.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2c // fmla v12.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf54 // fmla v20.4s, v26.4s, v27.4s
-	FMOVQ 80(R4), F27
+	FMOVQ 80(R3), F27
 	WORD $0x4e3bcf05 // fmla v5.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2d // fmla v13.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf55 // fmla v21.4s, v26.4s, v27.4s
-	FMOVQ 96(R4), F27
+	FMOVQ 96(R3), F27
 	WORD $0x4e3bcf06 // fmla v6.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2e // fmla v14.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf56 // fmla v22.4s, v26.4s, v27.4s
-	FMOVQ 112(R4), F27
+	FMOVQ 112(R3), F27
 	WORD $0x4e3bcf07 // fmla v7.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2f // fmla v15.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf57 // fmla v23.4s, v26.4s, v27.4s
-	ADD $128, R4
-	ADD $128, R5
-	SUBS $1, R6
-	BNE l3
-	MOVD R3, R4
-	FMOVQ F0, 0(R4)
-	FMOVQ F1, 16(R4)
-	FMOVQ F2, 32(R4)
-	FMOVQ F3, 48(R4)
-	FMOVQ F4, 64(R4)
-	FMOVQ F5, 80(R4)
-	FMOVQ F6, 96(R4)
-	FMOVQ F7, 112(R4)
-	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	FMOVQ F8, 0(R4)
-	FMOVQ F9, 16(R4)
-	FMOVQ F10, 32(R4)
-	FMOVQ F11, 48(R4)
-	FMOVQ F12, 64(R4)
-	FMOVQ F13, 80(R4)
-	FMOVQ F14, 96(R4)
-	FMOVQ F15, 112(R4)
-	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	FMOVQ F16, 0(R4)
-	FMOVQ F17, 16(R4)
-	FMOVQ F18, 32(R4)
-	FMOVQ F19, 48(R4)
-	FMOVQ F20, 64(R4)
-	FMOVQ F21, 80(R4)
-	FMOVQ F22, 96(R4)
-	FMOVQ F23, 112(R4)
-	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
 	ADD $128, R3
+	ADD $128, R4
+	SUBS $1, R5
+	BNE l5
+l4:
+	MOVD pageArgs_dst+0(R0), R3
+	MOVD R3, R5
+	ADD $128, R5
+	MOVD R5, pageArgs_dst+0(R0)
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
+	MOVD pageArgs_dstPitch+0(R0), R20
+	ADD R20, R3
+	FMOVQ F8, 0(R3)
+	FMOVQ F9, 16(R3)
+	FMOVQ F10, 32(R3)
+	FMOVQ F11, 48(R3)
+	FMOVQ F12, 64(R3)
+	FMOVQ F13, 80(R3)
+	FMOVQ F14, 96(R3)
+	FMOVQ F15, 112(R3)
+	MOVD pageArgs_dstPitch+0(R0), R20
+	ADD R20, R3
+	FMOVQ F16, 0(R3)
+	FMOVQ F17, 16(R3)
+	FMOVQ F18, 32(R3)
+	FMOVQ F19, 48(R3)
+	FMOVQ F20, 64(R3)
+	FMOVQ F21, 80(R3)
+	FMOVQ F22, 96(R3)
+	FMOVQ F23, 112(R3)
+	MOVD pageArgs_dstPitch+0(R0), R20
+	ADD R20, R3
 	SUBS $1, R2
 	BNE l1
 	RET
@@ -15828,7 +15909,6 @@ l3:
 TEXT scoresF16x1<>(SB), NOSPLIT, $0-0
 	MOVD pageArgs_pages+0(R0), R1
 	MOVD pageArgs_count+0(R0), R2
-	MOVD pageArgs_dst+0(R0), R3
 l1:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -15838,65 +15918,79 @@ l1:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD pageArgs_factors+0(R0), R4
-	MOVD R4, R7
-	MOVD 0(R1), R4
+	MOVD pageArgs_factors+0(R0), R3
+	MOVD R3, R6
+	MOVD 0(R1), R3
+	MOVD pageArgs_offset+0(R0), R20
+	ADD R20, R3
+	MOVD R3, R4
+	MOVD pageArgs_leading+0(R0), R5
+	CMP $0, R5
+	BEQ l2
+	SUB $1, R5
+	MOVD R5, pageArgs_leading+0(R0)
+	MOVD R1, R4
+	MOVD pageArgs_lead+0(R0), R20
+	ADD R20, R4
+	MOVD 0(R4), R4
 	MOVD pageArgs_offset+0(R0), R20
 	ADD R20, R4
-	ADD $24, R1
-	MOVD pageArgs_lastSteps+0(R0), R6
-	MOVD R4, R5
-	CMP $1, R2
-	BEQ l2
-	MOVD pageArgs_steps+0(R0), R6
-	MOVD 0(R1), R5
-	MOVD pageArgs_offset+0(R0), R20
-	ADD R20, R5
 l2:
+	ADD $24, R1
+	MOVD pageArgs_lastSteps+0(R0), R5
+	CMP $1, R2
+	BEQ l3
+	MOVD pageArgs_steps+0(R0), R5
 l3:
-	PRFM 0(R5), PLDL1KEEP
-	VLD1R (R7), [V8.S4]
-	ADD $4, R7
-	FMOVD 0(R4), F9
+	CMP $0, R5
+	BEQ l4
+l5:
+	PRFM 0(R4), PLDL1KEEP
+	VLD1R (R6), [V8.S4]
+	FMOVD 0(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
-	FMOVD 8(R4), F9
+	FMOVD 8(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
-	FMOVD 16(R4), F9
+	FMOVD 16(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
-	FMOVD 24(R4), F9
+	FMOVD 24(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
-	FMOVD 32(R4), F9
+	FMOVD 32(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
-	FMOVD 40(R4), F9
+	FMOVD 40(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
-	FMOVD 48(R4), F9
+	FMOVD 48(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
-	FMOVD 56(R4), F9
+	FMOVD 56(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	ADD $4, R6
+	ADD $64, R3
 	ADD $64, R4
-	ADD $64, R5
-	SUBS $1, R6
-	BNE l3
-	MOVD R3, R4
-	FMOVQ F0, 0(R4)
-	FMOVQ F1, 16(R4)
-	FMOVQ F2, 32(R4)
-	FMOVQ F3, 48(R4)
-	FMOVQ F4, 64(R4)
-	FMOVQ F5, 80(R4)
-	FMOVQ F6, 96(R4)
-	FMOVQ F7, 112(R4)
+	SUBS $1, R5
+	BNE l5
+l4:
+	MOVD pageArgs_dst+0(R0), R3
+	MOVD R3, R5
+	ADD $128, R5
+	MOVD R5, pageArgs_dst+0(R0)
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	ADD $128, R3
+	ADD R20, R3
 	SUBS $1, R2
 	BNE l1
 	RET
@@ -15904,7 +15998,6 @@ l3:
 TEXT scoresF16x2<>(SB), NOSPLIT, $0-0
 	MOVD pageArgs_pages+0(R0), R1
 	MOVD pageArgs_count+0(R0), R2
-	MOVD pageArgs_dst+0(R0), R3
 l1:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -15922,88 +16015,102 @@ l1:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD pageArgs_factors+0(R0), R4
-	MOVD R4, R7
-	MOVD R7, R8
+	MOVD pageArgs_factors+0(R0), R3
+	MOVD R3, R6
+	MOVD R6, R7
 	MOVD pageArgs_factorPitch+0(R0), R20
-	ADD R20, R8
-	MOVD 0(R1), R4
+	ADD R20, R7
+	MOVD 0(R1), R3
+	MOVD pageArgs_offset+0(R0), R20
+	ADD R20, R3
+	MOVD R3, R4
+	MOVD pageArgs_leading+0(R0), R5
+	CMP $0, R5
+	BEQ l2
+	SUB $1, R5
+	MOVD R5, pageArgs_leading+0(R0)
+	MOVD R1, R4
+	MOVD pageArgs_lead+0(R0), R20
+	ADD R20, R4
+	MOVD 0(R4), R4
 	MOVD pageArgs_offset+0(R0), R20
 	ADD R20, R4
-	ADD $24, R1
-	MOVD pageArgs_lastSteps+0(R0), R6
-	MOVD R4, R5
-	CMP $1, R2
-	BEQ l2
-	MOVD pageArgs_steps+0(R0), R6
-	MOVD 0(R1), R5
-	MOVD pageArgs_offset+0(R0), R20
-	ADD R20, R5
 l2:
+	ADD $24, R1
+	MOVD pageArgs_lastSteps+0(R0), R5
+	CMP $1, R2
+	BEQ l3
+	MOVD pageArgs_steps+0(R0), R5
 l3:
-	PRFM 0(R5), PLDL1KEEP
-	VLD1R (R7), [V16.S4]
-	ADD $4, R7
-	VLD1R (R8), [V17.S4]
-	ADD $4, R8
-	FMOVD 0(R4), F18
+	CMP $0, R5
+	BEQ l4
+l5:
+	PRFM 0(R4), PLDL1KEEP
+	VLD1R (R6), [V16.S4]
+	VLD1R (R7), [V17.S4]
+	FMOVD 0(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce00 // fmla v0.4s, v16.4s, v18.4s
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	FMOVD 8(R4), F18
+	FMOVD 8(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
 	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	FMOVD 16(R4), F18
+	FMOVD 16(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce02 // fmla v2.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	FMOVD 24(R4), F18
+	FMOVD 24(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce03 // fmla v3.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	FMOVD 32(R4), F18
+	FMOVD 32(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce04 // fmla v4.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	FMOVD 40(R4), F18
+	FMOVD 40(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce05 // fmla v5.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	FMOVD 48(R4), F18
+	FMOVD 48(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce06 // fmla v6.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	FMOVD 56(R4), F18
+	FMOVD 56(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce07 // fmla v7.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	ADD $4, R6
+	ADD $4, R7
+	ADD $64, R3
 	ADD $64, R4
-	ADD $64, R5
-	SUBS $1, R6
-	BNE l3
-	MOVD R3, R4
-	FMOVQ F0, 0(R4)
-	FMOVQ F1, 16(R4)
-	FMOVQ F2, 32(R4)
-	FMOVQ F3, 48(R4)
-	FMOVQ F4, 64(R4)
-	FMOVQ F5, 80(R4)
-	FMOVQ F6, 96(R4)
-	FMOVQ F7, 112(R4)
+	SUBS $1, R5
+	BNE l5
+l4:
+	MOVD pageArgs_dst+0(R0), R3
+	MOVD R3, R5
+	ADD $128, R5
+	MOVD R5, pageArgs_dst+0(R0)
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	FMOVQ F8, 0(R4)
-	FMOVQ F9, 16(R4)
-	FMOVQ F10, 32(R4)
-	FMOVQ F11, 48(R4)
-	FMOVQ F12, 64(R4)
-	FMOVQ F13, 80(R4)
-	FMOVQ F14, 96(R4)
-	FMOVQ F15, 112(R4)
+	ADD R20, R3
+	FMOVQ F8, 0(R3)
+	FMOVQ F9, 16(R3)
+	FMOVQ F10, 32(R3)
+	FMOVQ F11, 48(R3)
+	FMOVQ F12, 64(R3)
+	FMOVQ F13, 80(R3)
+	FMOVQ F14, 96(R3)
+	FMOVQ F15, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	ADD $128, R3
+	ADD R20, R3
 	SUBS $1, R2
 	BNE l1
 	RET
@@ -16011,7 +16118,6 @@ l3:
 TEXT scoresF16x3<>(SB), NOSPLIT, $0-0
 	MOVD pageArgs_pages+0(R0), R1
 	MOVD pageArgs_count+0(R0), R2
-	MOVD pageArgs_dst+0(R0), R3
 l1:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -16037,111 +16143,125 @@ l1:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD pageArgs_factors+0(R0), R4
-	MOVD R4, R7
+	MOVD pageArgs_factors+0(R0), R3
+	MOVD R3, R6
+	MOVD R6, R7
+	MOVD pageArgs_factorPitch+0(R0), R20
+	ADD R20, R7
 	MOVD R7, R8
 	MOVD pageArgs_factorPitch+0(R0), R20
 	ADD R20, R8
-	MOVD R8, R9
-	MOVD pageArgs_factorPitch+0(R0), R20
-	ADD R20, R9
-	MOVD 0(R1), R4
+	MOVD 0(R1), R3
+	MOVD pageArgs_offset+0(R0), R20
+	ADD R20, R3
+	MOVD R3, R4
+	MOVD pageArgs_leading+0(R0), R5
+	CMP $0, R5
+	BEQ l2
+	SUB $1, R5
+	MOVD R5, pageArgs_leading+0(R0)
+	MOVD R1, R4
+	MOVD pageArgs_lead+0(R0), R20
+	ADD R20, R4
+	MOVD 0(R4), R4
 	MOVD pageArgs_offset+0(R0), R20
 	ADD R20, R4
-	ADD $24, R1
-	MOVD pageArgs_lastSteps+0(R0), R6
-	MOVD R4, R5
-	CMP $1, R2
-	BEQ l2
-	MOVD pageArgs_steps+0(R0), R6
-	MOVD 0(R1), R5
-	MOVD pageArgs_offset+0(R0), R20
-	ADD R20, R5
 l2:
+	ADD $24, R1
+	MOVD pageArgs_lastSteps+0(R0), R5
+	CMP $1, R2
+	BEQ l3
+	MOVD pageArgs_steps+0(R0), R5
 l3:
-	PRFM 0(R5), PLDL1KEEP
-	VLD1R (R7), [V24.S4]
-	ADD $4, R7
-	VLD1R (R8), [V25.S4]
-	ADD $4, R8
-	VLD1R (R9), [V26.S4]
-	ADD $4, R9
-	FMOVD 0(R4), F27
+	CMP $0, R5
+	BEQ l4
+l5:
+	PRFM 0(R4), PLDL1KEEP
+	VLD1R (R6), [V24.S4]
+	VLD1R (R7), [V25.S4]
+	VLD1R (R8), [V26.S4]
+	FMOVD 0(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf00 // fmla v0.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf28 // fmla v8.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf50 // fmla v16.4s, v26.4s, v27.4s
-	FMOVD 8(R4), F27
+	FMOVD 8(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf01 // fmla v1.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf29 // fmla v9.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf51 // fmla v17.4s, v26.4s, v27.4s
-	FMOVD 16(R4), F27
+	FMOVD 16(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf02 // fmla v2.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2a // fmla v10.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf52 // fmla v18.4s, v26.4s, v27.4s
-	FMOVD 24(R4), F27
+	FMOVD 24(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf03 // fmla v3.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2b // fmla v11.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf53 // fmla v19.4s, v26.4s, v27.4s
-	FMOVD 32(R4), F27
+	FMOVD 32(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf04 // fmla v4.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2c // fmla v12.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf54 // fmla v20.4s, v26.4s, v27.4s
-	FMOVD 40(R4), F27
+	FMOVD 40(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf05 // fmla v5.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2d // fmla v13.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf55 // fmla v21.4s, v26.4s, v27.4s
-	FMOVD 48(R4), F27
+	FMOVD 48(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf06 // fmla v6.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2e // fmla v14.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf56 // fmla v22.4s, v26.4s, v27.4s
-	FMOVD 56(R4), F27
+	FMOVD 56(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf07 // fmla v7.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2f // fmla v15.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf57 // fmla v23.4s, v26.4s, v27.4s
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $64, R3
 	ADD $64, R4
-	ADD $64, R5
-	SUBS $1, R6
-	BNE l3
-	MOVD R3, R4
-	FMOVQ F0, 0(R4)
-	FMOVQ F1, 16(R4)
-	FMOVQ F2, 32(R4)
-	FMOVQ F3, 48(R4)
-	FMOVQ F4, 64(R4)
-	FMOVQ F5, 80(R4)
-	FMOVQ F6, 96(R4)
-	FMOVQ F7, 112(R4)
+	SUBS $1, R5
+	BNE l5
+l4:
+	MOVD pageArgs_dst+0(R0), R3
+	MOVD R3, R5
+	ADD $128, R5
+	MOVD R5, pageArgs_dst+0(R0)
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	FMOVQ F8, 0(R4)
-	FMOVQ F9, 16(R4)
-	FMOVQ F10, 32(R4)
-	FMOVQ F11, 48(R4)
-	FMOVQ F12, 64(R4)
-	FMOVQ F13, 80(R4)
-	FMOVQ F14, 96(R4)
-	FMOVQ F15, 112(R4)
+	ADD R20, R3
+	FMOVQ F8, 0(R3)
+	FMOVQ F9, 16(R3)
+	FMOVQ F10, 32(R3)
+	FMOVQ F11, 48(R3)
+	FMOVQ F12, 64(R3)
+	FMOVQ F13, 80(R3)
+	FMOVQ F14, 96(R3)
+	FMOVQ F15, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	FMOVQ F16, 0(R4)
-	FMOVQ F17, 16(R4)
-	FMOVQ F18, 32(R4)
-	FMOVQ F19, 48(R4)
-	FMOVQ F20, 64(R4)
-	FMOVQ F21, 80(R4)
-	FMOVQ F22, 96(R4)
-	FMOVQ F23, 112(R4)
+	ADD R20, R3
+	FMOVQ F16, 0(R3)
+	FMOVQ F17, 16(R3)
+	FMOVQ F18, 32(R3)
+	FMOVQ F19, 48(R3)
+	FMOVQ F20, 64(R3)
+	FMOVQ F21, 80(R3)
+	FMOVQ F22, 96(R3)
+	FMOVQ F23, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	ADD $128, R3
+	ADD R20, R3
 	SUBS $1, R2
 	BNE l1
 	RET
@@ -16149,7 +16269,6 @@ l3:
 TEXT mixF32x1<>(SB), NOSPLIT, $0-0
 	MOVD pageArgs_pages+0(R0), R1
 	MOVD pageArgs_count+0(R0), R2
-	MOVD pageArgs_dst+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -16158,67 +16277,80 @@ TEXT mixF32x1<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD pageArgs_factors+0(R0), R4
-	MOVD R4, R7
+	MOVD pageArgs_factors+0(R0), R3
+	MOVD R3, R6
 l1:
-	MOVD 0(R1), R4
+	MOVD 0(R1), R3
+	MOVD pageArgs_offset+0(R0), R20
+	ADD R20, R3
+	MOVD R3, R4
+	MOVD pageArgs_leading+0(R0), R5
+	CMP $0, R5
+	BEQ l2
+	SUB $1, R5
+	MOVD R5, pageArgs_leading+0(R0)
+	MOVD R1, R4
+	MOVD pageArgs_lead+0(R0), R20
+	ADD R20, R4
+	MOVD 0(R4), R4
 	MOVD pageArgs_offset+0(R0), R20
 	ADD R20, R4
-	ADD $24, R1
-	MOVD pageArgs_lastSteps+0(R0), R6
-	MOVD R4, R5
-	CMP $1, R2
-	BEQ l2
-	MOVD pageArgs_steps+0(R0), R6
-	MOVD 0(R1), R5
-	MOVD pageArgs_offset+0(R0), R20
-	ADD R20, R5
 l2:
+	ADD $24, R1
+	MOVD pageArgs_lastSteps+0(R0), R5
+	CMP $1, R2
+	BEQ l3
+	MOVD pageArgs_steps+0(R0), R5
 l3:
-	PRFM 0(R5), PLDL1KEEP
-	PRFM 64(R5), PLDL1KEEP
-	VLD1R (R7), [V8.S4]
-	ADD $4, R7
-	FMOVQ 0(R4), F9
+	CMP $0, R5
+	BEQ l4
+l5:
+	PRFM 0(R4), PLDL1KEEP
+	PRFM 64(R4), PLDL1KEEP
+	VLD1R (R6), [V8.S4]
+	FMOVQ 0(R3), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
-	FMOVQ 16(R4), F9
+	FMOVQ 16(R3), F9
 	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
-	FMOVQ 32(R4), F9
+	FMOVQ 32(R3), F9
 	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
-	FMOVQ 48(R4), F9
+	FMOVQ 48(R3), F9
 	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
-	FMOVQ 64(R4), F9
+	FMOVQ 64(R3), F9
 	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
-	FMOVQ 80(R4), F9
+	FMOVQ 80(R3), F9
 	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
-	FMOVQ 96(R4), F9
+	FMOVQ 96(R3), F9
 	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
-	FMOVQ 112(R4), F9
+	FMOVQ 112(R3), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	ADD $4, R6
+	ADD $128, R3
 	ADD $128, R4
-	ADD $128, R5
-	SUBS $1, R6
-	BNE l3
+	SUBS $1, R5
+	BNE l5
+l4:
 	SUBS $1, R2
 	BNE l1
-	MOVD R3, R4
-	FMOVQ F0, 0(R4)
-	FMOVQ F1, 16(R4)
-	FMOVQ F2, 32(R4)
-	FMOVQ F3, 48(R4)
-	FMOVQ F4, 64(R4)
-	FMOVQ F5, 80(R4)
-	FMOVQ F6, 96(R4)
-	FMOVQ F7, 112(R4)
+	MOVD pageArgs_dst+0(R0), R3
+	MOVD R3, R5
+	ADD $128, R5
+	MOVD R5, pageArgs_dst+0(R0)
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	ADD $128, R3
+	ADD R20, R3
 	RET
 
 TEXT mixF32x2<>(SB), NOSPLIT, $0-0
 	MOVD pageArgs_pages+0(R0), R1
 	MOVD pageArgs_count+0(R0), R2
-	MOVD pageArgs_dst+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -16235,90 +16367,103 @@ TEXT mixF32x2<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD pageArgs_factors+0(R0), R4
-	MOVD R4, R7
-	MOVD R7, R8
+	MOVD pageArgs_factors+0(R0), R3
+	MOVD R3, R6
+	MOVD R6, R7
 	MOVD pageArgs_factorPitch+0(R0), R20
-	ADD R20, R8
+	ADD R20, R7
 l1:
-	MOVD 0(R1), R4
+	MOVD 0(R1), R3
+	MOVD pageArgs_offset+0(R0), R20
+	ADD R20, R3
+	MOVD R3, R4
+	MOVD pageArgs_leading+0(R0), R5
+	CMP $0, R5
+	BEQ l2
+	SUB $1, R5
+	MOVD R5, pageArgs_leading+0(R0)
+	MOVD R1, R4
+	MOVD pageArgs_lead+0(R0), R20
+	ADD R20, R4
+	MOVD 0(R4), R4
 	MOVD pageArgs_offset+0(R0), R20
 	ADD R20, R4
-	ADD $24, R1
-	MOVD pageArgs_lastSteps+0(R0), R6
-	MOVD R4, R5
-	CMP $1, R2
-	BEQ l2
-	MOVD pageArgs_steps+0(R0), R6
-	MOVD 0(R1), R5
-	MOVD pageArgs_offset+0(R0), R20
-	ADD R20, R5
 l2:
+	ADD $24, R1
+	MOVD pageArgs_lastSteps+0(R0), R5
+	CMP $1, R2
+	BEQ l3
+	MOVD pageArgs_steps+0(R0), R5
 l3:
-	PRFM 0(R5), PLDL1KEEP
-	PRFM 64(R5), PLDL1KEEP
-	VLD1R (R7), [V16.S4]
-	ADD $4, R7
-	VLD1R (R8), [V17.S4]
-	ADD $4, R8
-	FMOVQ 0(R4), F18
+	CMP $0, R5
+	BEQ l4
+l5:
+	PRFM 0(R4), PLDL1KEEP
+	PRFM 64(R4), PLDL1KEEP
+	VLD1R (R6), [V16.S4]
+	VLD1R (R7), [V17.S4]
+	FMOVQ 0(R3), F18
 	WORD $0x4e32ce00 // fmla v0.4s, v16.4s, v18.4s
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	FMOVQ 16(R4), F18
+	FMOVQ 16(R3), F18
 	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
 	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	FMOVQ 32(R4), F18
+	FMOVQ 32(R3), F18
 	WORD $0x4e32ce02 // fmla v2.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	FMOVQ 48(R4), F18
+	FMOVQ 48(R3), F18
 	WORD $0x4e32ce03 // fmla v3.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	FMOVQ 64(R4), F18
+	FMOVQ 64(R3), F18
 	WORD $0x4e32ce04 // fmla v4.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	FMOVQ 80(R4), F18
+	FMOVQ 80(R3), F18
 	WORD $0x4e32ce05 // fmla v5.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	FMOVQ 96(R4), F18
+	FMOVQ 96(R3), F18
 	WORD $0x4e32ce06 // fmla v6.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	FMOVQ 112(R4), F18
+	FMOVQ 112(R3), F18
 	WORD $0x4e32ce07 // fmla v7.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	ADD $4, R6
+	ADD $4, R7
+	ADD $128, R3
 	ADD $128, R4
-	ADD $128, R5
-	SUBS $1, R6
-	BNE l3
+	SUBS $1, R5
+	BNE l5
+l4:
 	SUBS $1, R2
 	BNE l1
-	MOVD R3, R4
-	FMOVQ F0, 0(R4)
-	FMOVQ F1, 16(R4)
-	FMOVQ F2, 32(R4)
-	FMOVQ F3, 48(R4)
-	FMOVQ F4, 64(R4)
-	FMOVQ F5, 80(R4)
-	FMOVQ F6, 96(R4)
-	FMOVQ F7, 112(R4)
+	MOVD pageArgs_dst+0(R0), R3
+	MOVD R3, R5
+	ADD $128, R5
+	MOVD R5, pageArgs_dst+0(R0)
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	FMOVQ F8, 0(R4)
-	FMOVQ F9, 16(R4)
-	FMOVQ F10, 32(R4)
-	FMOVQ F11, 48(R4)
-	FMOVQ F12, 64(R4)
-	FMOVQ F13, 80(R4)
-	FMOVQ F14, 96(R4)
-	FMOVQ F15, 112(R4)
+	ADD R20, R3
+	FMOVQ F8, 0(R3)
+	FMOVQ F9, 16(R3)
+	FMOVQ F10, 32(R3)
+	FMOVQ F11, 48(R3)
+	FMOVQ F12, 64(R3)
+	FMOVQ F13, 80(R3)
+	FMOVQ F14, 96(R3)
+	FMOVQ F15, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	ADD $128, R3
+	ADD R20, R3
 	RET
 
 TEXT mixF32x3<>(SB), NOSPLIT, $0-0
 	MOVD pageArgs_pages+0(R0), R1
 	MOVD pageArgs_count+0(R0), R2
-	MOVD pageArgs_dst+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -16343,113 +16488,126 @@ TEXT mixF32x3<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD pageArgs_factors+0(R0), R4
-	MOVD R4, R7
+	MOVD pageArgs_factors+0(R0), R3
+	MOVD R3, R6
+	MOVD R6, R7
+	MOVD pageArgs_factorPitch+0(R0), R20
+	ADD R20, R7
 	MOVD R7, R8
 	MOVD pageArgs_factorPitch+0(R0), R20
 	ADD R20, R8
-	MOVD R8, R9
-	MOVD pageArgs_factorPitch+0(R0), R20
-	ADD R20, R9
 l1:
-	MOVD 0(R1), R4
+	MOVD 0(R1), R3
+	MOVD pageArgs_offset+0(R0), R20
+	ADD R20, R3
+	MOVD R3, R4
+	MOVD pageArgs_leading+0(R0), R5
+	CMP $0, R5
+	BEQ l2
+	SUB $1, R5
+	MOVD R5, pageArgs_leading+0(R0)
+	MOVD R1, R4
+	MOVD pageArgs_lead+0(R0), R20
+	ADD R20, R4
+	MOVD 0(R4), R4
 	MOVD pageArgs_offset+0(R0), R20
 	ADD R20, R4
-	ADD $24, R1
-	MOVD pageArgs_lastSteps+0(R0), R6
-	MOVD R4, R5
-	CMP $1, R2
-	BEQ l2
-	MOVD pageArgs_steps+0(R0), R6
-	MOVD 0(R1), R5
-	MOVD pageArgs_offset+0(R0), R20
-	ADD R20, R5
 l2:
+	ADD $24, R1
+	MOVD pageArgs_lastSteps+0(R0), R5
+	CMP $1, R2
+	BEQ l3
+	MOVD pageArgs_steps+0(R0), R5
 l3:
-	PRFM 0(R5), PLDL1KEEP
-	PRFM 64(R5), PLDL1KEEP
-	VLD1R (R7), [V24.S4]
-	ADD $4, R7
-	VLD1R (R8), [V25.S4]
-	ADD $4, R8
-	VLD1R (R9), [V26.S4]
-	ADD $4, R9
-	FMOVQ 0(R4), F27
+	CMP $0, R5
+	BEQ l4
+l5:
+	PRFM 0(R4), PLDL1KEEP
+	PRFM 64(R4), PLDL1KEEP
+	VLD1R (R6), [V24.S4]
+	VLD1R (R7), [V25.S4]
+	VLD1R (R8), [V26.S4]
+	FMOVQ 0(R3), F27
 	WORD $0x4e3bcf00 // fmla v0.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf28 // fmla v8.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf50 // fmla v16.4s, v26.4s, v27.4s
-	FMOVQ 16(R4), F27
+	FMOVQ 16(R3), F27
 	WORD $0x4e3bcf01 // fmla v1.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf29 // fmla v9.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf51 // fmla v17.4s, v26.4s, v27.4s
-	FMOVQ 32(R4), F27
+	FMOVQ 32(R3), F27
 	WORD $0x4e3bcf02 // fmla v2.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2a // fmla v10.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf52 // fmla v18.4s, v26.4s, v27.4s
-	FMOVQ 48(R4), F27
+	FMOVQ 48(R3), F27
 	WORD $0x4e3bcf03 // fmla v3.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2b // fmla v11.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf53 // fmla v19.4s, v26.4s, v27.4s
-	FMOVQ 64(R4), F27
+	FMOVQ 64(R3), F27
 	WORD $0x4e3bcf04 // fmla v4.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2c // fmla v12.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf54 // fmla v20.4s, v26.4s, v27.4s
-	FMOVQ 80(R4), F27
+	FMOVQ 80(R3), F27
 	WORD $0x4e3bcf05 // fmla v5.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2d // fmla v13.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf55 // fmla v21.4s, v26.4s, v27.4s
-	FMOVQ 96(R4), F27
+	FMOVQ 96(R3), F27
 	WORD $0x4e3bcf06 // fmla v6.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2e // fmla v14.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf56 // fmla v22.4s, v26.4s, v27.4s
-	FMOVQ 112(R4), F27
+	FMOVQ 112(R3), F27
 	WORD $0x4e3bcf07 // fmla v7.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2f // fmla v15.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf57 // fmla v23.4s, v26.4s, v27.4s
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $128, R3
 	ADD $128, R4
-	ADD $128, R5
-	SUBS $1, R6
-	BNE l3
+	SUBS $1, R5
+	BNE l5
+l4:
 	SUBS $1, R2
 	BNE l1
-	MOVD R3, R4
-	FMOVQ F0, 0(R4)
-	FMOVQ F1, 16(R4)
-	FMOVQ F2, 32(R4)
-	FMOVQ F3, 48(R4)
-	FMOVQ F4, 64(R4)
-	FMOVQ F5, 80(R4)
-	FMOVQ F6, 96(R4)
-	FMOVQ F7, 112(R4)
+	MOVD pageArgs_dst+0(R0), R3
+	MOVD R3, R5
+	ADD $128, R5
+	MOVD R5, pageArgs_dst+0(R0)
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	FMOVQ F8, 0(R4)
-	FMOVQ F9, 16(R4)
-	FMOVQ F10, 32(R4)
-	FMOVQ F11, 48(R4)
-	FMOVQ F12, 64(R4)
-	FMOVQ F13, 80(R4)
-	FMOVQ F14, 96(R4)
-	FMOVQ F15, 112(R4)
+	ADD R20, R3
+	FMOVQ F8, 0(R3)
+	FMOVQ F9, 16(R3)
+	FMOVQ F10, 32(R3)
+	FMOVQ F11, 48(R3)
+	FMOVQ F12, 64(R3)
+	FMOVQ F13, 80(R3)
+	FMOVQ F14, 96(R3)
+	FMOVQ F15, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	FMOVQ F16, 0(R4)
-	FMOVQ F17, 16(R4)
-	FMOVQ F18, 32(R4)
-	FMOVQ F19, 48(R4)
-	FMOVQ F20, 64(R4)
-	FMOVQ F21, 80(R4)
-	FMOVQ F22, 96(R4)
-	FMOVQ F23, 112(R4)
+	ADD R20, R3
+	FMOVQ F16, 0(R3)
+	FMOVQ F17, 16(R3)
+	FMOVQ F18, 32(R3)
+	FMOVQ F19, 48(R3)
+	FMOVQ F20, 64(R3)
+	FMOVQ F21, 80(R3)
+	FMOVQ F22, 96(R3)
+	FMOVQ F23, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	ADD $128, R3
+	ADD R20, R3
 	RET
 
 TEXT mixF16x1<>(SB), NOSPLIT, $0-0
 	MOVD pageArgs_pages+0(R0), R1
 	MOVD pageArgs_count+0(R0), R2
-	MOVD pageArgs_dst+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -16458,74 +16616,87 @@ TEXT mixF16x1<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD pageArgs_factors+0(R0), R4
-	MOVD R4, R7
+	MOVD pageArgs_factors+0(R0), R3
+	MOVD R3, R6
 l1:
-	MOVD 0(R1), R4
+	MOVD 0(R1), R3
+	MOVD pageArgs_offset+0(R0), R20
+	ADD R20, R3
+	MOVD R3, R4
+	MOVD pageArgs_leading+0(R0), R5
+	CMP $0, R5
+	BEQ l2
+	SUB $1, R5
+	MOVD R5, pageArgs_leading+0(R0)
+	MOVD R1, R4
+	MOVD pageArgs_lead+0(R0), R20
+	ADD R20, R4
+	MOVD 0(R4), R4
 	MOVD pageArgs_offset+0(R0), R20
 	ADD R20, R4
-	ADD $24, R1
-	MOVD pageArgs_lastSteps+0(R0), R6
-	MOVD R4, R5
-	CMP $1, R2
-	BEQ l2
-	MOVD pageArgs_steps+0(R0), R6
-	MOVD 0(R1), R5
-	MOVD pageArgs_offset+0(R0), R20
-	ADD R20, R5
 l2:
+	ADD $24, R1
+	MOVD pageArgs_lastSteps+0(R0), R5
+	CMP $1, R2
+	BEQ l3
+	MOVD pageArgs_steps+0(R0), R5
 l3:
-	PRFM 0(R5), PLDL1KEEP
-	VLD1R (R7), [V8.S4]
-	ADD $4, R7
-	FMOVD 0(R4), F9
+	CMP $0, R5
+	BEQ l4
+l5:
+	PRFM 0(R4), PLDL1KEEP
+	VLD1R (R6), [V8.S4]
+	FMOVD 0(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
-	FMOVD 8(R4), F9
+	FMOVD 8(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
-	FMOVD 16(R4), F9
+	FMOVD 16(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
-	FMOVD 24(R4), F9
+	FMOVD 24(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
-	FMOVD 32(R4), F9
+	FMOVD 32(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
-	FMOVD 40(R4), F9
+	FMOVD 40(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
-	FMOVD 48(R4), F9
+	FMOVD 48(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
-	FMOVD 56(R4), F9
+	FMOVD 56(R3), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	ADD $4, R6
+	ADD $64, R3
 	ADD $64, R4
-	ADD $64, R5
-	SUBS $1, R6
-	BNE l3
+	SUBS $1, R5
+	BNE l5
+l4:
 	SUBS $1, R2
 	BNE l1
-	MOVD R3, R4
-	FMOVQ F0, 0(R4)
-	FMOVQ F1, 16(R4)
-	FMOVQ F2, 32(R4)
-	FMOVQ F3, 48(R4)
-	FMOVQ F4, 64(R4)
-	FMOVQ F5, 80(R4)
-	FMOVQ F6, 96(R4)
-	FMOVQ F7, 112(R4)
+	MOVD pageArgs_dst+0(R0), R3
+	MOVD R3, R5
+	ADD $128, R5
+	MOVD R5, pageArgs_dst+0(R0)
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	ADD $128, R3
+	ADD R20, R3
 	RET
 
 TEXT mixF16x2<>(SB), NOSPLIT, $0-0
 	MOVD pageArgs_pages+0(R0), R1
 	MOVD pageArgs_count+0(R0), R2
-	MOVD pageArgs_dst+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -16542,97 +16713,110 @@ TEXT mixF16x2<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD pageArgs_factors+0(R0), R4
-	MOVD R4, R7
-	MOVD R7, R8
+	MOVD pageArgs_factors+0(R0), R3
+	MOVD R3, R6
+	MOVD R6, R7
 	MOVD pageArgs_factorPitch+0(R0), R20
-	ADD R20, R8
+	ADD R20, R7
 l1:
-	MOVD 0(R1), R4
+	MOVD 0(R1), R3
+	MOVD pageArgs_offset+0(R0), R20
+	ADD R20, R3
+	MOVD R3, R4
+	MOVD pageArgs_leading+0(R0), R5
+	CMP $0, R5
+	BEQ l2
+	SUB $1, R5
+	MOVD R5, pageArgs_leading+0(R0)
+	MOVD R1, R4
+	MOVD pageArgs_lead+0(R0), R20
+	ADD R20, R4
+	MOVD 0(R4), R4
 	MOVD pageArgs_offset+0(R0), R20
 	ADD R20, R4
-	ADD $24, R1
-	MOVD pageArgs_lastSteps+0(R0), R6
-	MOVD R4, R5
-	CMP $1, R2
-	BEQ l2
-	MOVD pageArgs_steps+0(R0), R6
-	MOVD 0(R1), R5
-	MOVD pageArgs_offset+0(R0), R20
-	ADD R20, R5
 l2:
+	ADD $24, R1
+	MOVD pageArgs_lastSteps+0(R0), R5
+	CMP $1, R2
+	BEQ l3
+	MOVD pageArgs_steps+0(R0), R5
 l3:
-	PRFM 0(R5), PLDL1KEEP
-	VLD1R (R7), [V16.S4]
-	ADD $4, R7
-	VLD1R (R8), [V17.S4]
-	ADD $4, R8
-	FMOVD 0(R4), F18
+	CMP $0, R5
+	BEQ l4
+l5:
+	PRFM 0(R4), PLDL1KEEP
+	VLD1R (R6), [V16.S4]
+	VLD1R (R7), [V17.S4]
+	FMOVD 0(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce00 // fmla v0.4s, v16.4s, v18.4s
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	FMOVD 8(R4), F18
+	FMOVD 8(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
 	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	FMOVD 16(R4), F18
+	FMOVD 16(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce02 // fmla v2.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	FMOVD 24(R4), F18
+	FMOVD 24(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce03 // fmla v3.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	FMOVD 32(R4), F18
+	FMOVD 32(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce04 // fmla v4.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	FMOVD 40(R4), F18
+	FMOVD 40(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce05 // fmla v5.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	FMOVD 48(R4), F18
+	FMOVD 48(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce06 // fmla v6.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	FMOVD 56(R4), F18
+	FMOVD 56(R3), F18
 	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
 	WORD $0x4e32ce07 // fmla v7.4s, v16.4s, v18.4s
 	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
+	ADD $4, R6
+	ADD $4, R7
+	ADD $64, R3
 	ADD $64, R4
-	ADD $64, R5
-	SUBS $1, R6
-	BNE l3
+	SUBS $1, R5
+	BNE l5
+l4:
 	SUBS $1, R2
 	BNE l1
-	MOVD R3, R4
-	FMOVQ F0, 0(R4)
-	FMOVQ F1, 16(R4)
-	FMOVQ F2, 32(R4)
-	FMOVQ F3, 48(R4)
-	FMOVQ F4, 64(R4)
-	FMOVQ F5, 80(R4)
-	FMOVQ F6, 96(R4)
-	FMOVQ F7, 112(R4)
+	MOVD pageArgs_dst+0(R0), R3
+	MOVD R3, R5
+	ADD $128, R5
+	MOVD R5, pageArgs_dst+0(R0)
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	FMOVQ F8, 0(R4)
-	FMOVQ F9, 16(R4)
-	FMOVQ F10, 32(R4)
-	FMOVQ F11, 48(R4)
-	FMOVQ F12, 64(R4)
-	FMOVQ F13, 80(R4)
-	FMOVQ F14, 96(R4)
-	FMOVQ F15, 112(R4)
+	ADD R20, R3
+	FMOVQ F8, 0(R3)
+	FMOVQ F9, 16(R3)
+	FMOVQ F10, 32(R3)
+	FMOVQ F11, 48(R3)
+	FMOVQ F12, 64(R3)
+	FMOVQ F13, 80(R3)
+	FMOVQ F14, 96(R3)
+	FMOVQ F15, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	ADD $128, R3
+	ADD R20, R3
 	RET
 
 TEXT mixF16x3<>(SB), NOSPLIT, $0-0
 	MOVD pageArgs_pages+0(R0), R1
 	MOVD pageArgs_count+0(R0), R2
-	MOVD pageArgs_dst+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -16657,114 +16841,128 @@ TEXT mixF16x3<>(SB), NOSPLIT, $0-0
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD pageArgs_factors+0(R0), R4
-	MOVD R4, R7
+	MOVD pageArgs_factors+0(R0), R3
+	MOVD R3, R6
+	MOVD R6, R7
+	MOVD pageArgs_factorPitch+0(R0), R20
+	ADD R20, R7
 	MOVD R7, R8
 	MOVD pageArgs_factorPitch+0(R0), R20
 	ADD R20, R8
-	MOVD R8, R9
-	MOVD pageArgs_factorPitch+0(R0), R20
-	ADD R20, R9
 l1:
-	MOVD 0(R1), R4
+	MOVD 0(R1), R3
+	MOVD pageArgs_offset+0(R0), R20
+	ADD R20, R3
+	MOVD R3, R4
+	MOVD pageArgs_leading+0(R0), R5
+	CMP $0, R5
+	BEQ l2
+	SUB $1, R5
+	MOVD R5, pageArgs_leading+0(R0)
+	MOVD R1, R4
+	MOVD pageArgs_lead+0(R0), R20
+	ADD R20, R4
+	MOVD 0(R4), R4
 	MOVD pageArgs_offset+0(R0), R20
 	ADD R20, R4
-	ADD $24, R1
-	MOVD pageArgs_lastSteps+0(R0), R6
-	MOVD R4, R5
-	CMP $1, R2
-	BEQ l2
-	MOVD pageArgs_steps+0(R0), R6
-	MOVD 0(R1), R5
-	MOVD pageArgs_offset+0(R0), R20
-	ADD R20, R5
 l2:
+	ADD $24, R1
+	MOVD pageArgs_lastSteps+0(R0), R5
+	CMP $1, R2
+	BEQ l3
+	MOVD pageArgs_steps+0(R0), R5
 l3:
-	PRFM 0(R5), PLDL1KEEP
-	VLD1R (R7), [V24.S4]
-	ADD $4, R7
-	VLD1R (R8), [V25.S4]
-	ADD $4, R8
-	VLD1R (R9), [V26.S4]
-	ADD $4, R9
-	FMOVD 0(R4), F27
+	CMP $0, R5
+	BEQ l4
+l5:
+	PRFM 0(R4), PLDL1KEEP
+	VLD1R (R6), [V24.S4]
+	VLD1R (R7), [V25.S4]
+	VLD1R (R8), [V26.S4]
+	FMOVD 0(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf00 // fmla v0.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf28 // fmla v8.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf50 // fmla v16.4s, v26.4s, v27.4s
-	FMOVD 8(R4), F27
+	FMOVD 8(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf01 // fmla v1.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf29 // fmla v9.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf51 // fmla v17.4s, v26.4s, v27.4s
-	FMOVD 16(R4), F27
+	FMOVD 16(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf02 // fmla v2.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2a // fmla v10.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf52 // fmla v18.4s, v26.4s, v27.4s
-	FMOVD 24(R4), F27
+	FMOVD 24(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf03 // fmla v3.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2b // fmla v11.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf53 // fmla v19.4s, v26.4s, v27.4s
-	FMOVD 32(R4), F27
+	FMOVD 32(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf04 // fmla v4.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2c // fmla v12.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf54 // fmla v20.4s, v26.4s, v27.4s
-	FMOVD 40(R4), F27
+	FMOVD 40(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf05 // fmla v5.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2d // fmla v13.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf55 // fmla v21.4s, v26.4s, v27.4s
-	FMOVD 48(R4), F27
+	FMOVD 48(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf06 // fmla v6.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2e // fmla v14.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf56 // fmla v22.4s, v26.4s, v27.4s
-	FMOVD 56(R4), F27
+	FMOVD 56(R3), F27
 	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
 	WORD $0x4e3bcf07 // fmla v7.4s, v24.4s, v27.4s
 	WORD $0x4e3bcf2f // fmla v15.4s, v25.4s, v27.4s
 	WORD $0x4e3bcf57 // fmla v23.4s, v26.4s, v27.4s
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $64, R3
 	ADD $64, R4
-	ADD $64, R5
-	SUBS $1, R6
-	BNE l3
+	SUBS $1, R5
+	BNE l5
+l4:
 	SUBS $1, R2
 	BNE l1
-	MOVD R3, R4
-	FMOVQ F0, 0(R4)
-	FMOVQ F1, 16(R4)
-	FMOVQ F2, 32(R4)
-	FMOVQ F3, 48(R4)
-	FMOVQ F4, 64(R4)
-	FMOVQ F5, 80(R4)
-	FMOVQ F6, 96(R4)
-	FMOVQ F7, 112(R4)
+	MOVD pageArgs_dst+0(R0), R3
+	MOVD R3, R5
+	ADD $128, R5
+	MOVD R5, pageArgs_dst+0(R0)
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	FMOVQ F8, 0(R4)
-	FMOVQ F9, 16(R4)
-	FMOVQ F10, 32(R4)
-	FMOVQ F11, 48(R4)
-	FMOVQ F12, 64(R4)
-	FMOVQ F13, 80(R4)
-	FMOVQ F14, 96(R4)
-	FMOVQ F15, 112(R4)
+	ADD R20, R3
+	FMOVQ F8, 0(R3)
+	FMOVQ F9, 16(R3)
+	FMOVQ F10, 32(R3)
+	FMOVQ F11, 48(R3)
+	FMOVQ F12, 64(R3)
+	FMOVQ F13, 80(R3)
+	FMOVQ F14, 96(R3)
+	FMOVQ F15, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	FMOVQ F16, 0(R4)
-	FMOVQ F17, 16(R4)
-	FMOVQ F18, 32(R4)
-	FMOVQ F19, 48(R4)
-	FMOVQ F20, 64(R4)
-	FMOVQ F21, 80(R4)
-	FMOVQ F22, 96(R4)
-	FMOVQ F23, 112(R4)
+	ADD R20, R3
+	FMOVQ F16, 0(R3)
+	FMOVQ F17, 16(R3)
+	FMOVQ F18, 32(R3)
+	FMOVQ F19, 48(R3)
+	FMOVQ F20, 64(R3)
+	FMOVQ F21, 80(R3)
+	FMOVQ F22, 96(R3)
+	FMOVQ F23, 112(R3)
 	MOVD pageArgs_dstPitch+0(R0), R20
-	ADD R20, R4
-	ADD $128, R3
+	ADD R20, R3
 	RET
 
 TEXT read<>(SB), NOSPLIT, $0-0

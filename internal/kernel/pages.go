@@ -60,53 +60,68 @@ type grid struct {
 
 func (g grid) from(row, column int) grid { return grid{g.data[row*g.stride+column:], g.stride} }
 
+// every returns each nth row.
+func (g grid) every(n int) grid { return grid{g.data, n * g.stride} }
+
 // score multiplies queries with the keys of some positions: one chain over the dimensions for each pair.
 // Routines also fill the rest of the last page's line, with whatever its stale keys give.
-func (h Head) score(dst, queries grid, heads int, pages [][]byte, positions int) {
+func (h Head) score(dst, queries grid, count int, pages [][]byte, positions int) {
 	if active.queries > 0 {
 		a := pageArgs{offset: h.Offset, steps: h.Size, lastSteps: h.Size}
-		a.run(&active.scores[h.Type], dst, queries, heads, pages, positions)
+		a.run(&active.scores[h.Type], h, dst, queries, count, pages, positions)
 		return
 	}
-	for head := range heads {
+	for row := range count {
 		for position := range positions {
 			keys := pages[position/PageTokens][h.Offset:]
 			var sum float32
-			for dimension, q := range queries.data[head*queries.stride:][:h.Size] {
+			for dimension, q := range queries.data[row*queries.stride:][:h.Size] {
 				sum = fma(q, h.Type.Float(keys, dimension*sheetWidth+position%PageTokens), sum)
 			}
-			dst.data[head*dst.stride+position] = sum
+			dst.data[row*dst.stride+position] = sum
 		}
 	}
 }
 
 // mix weighs one sheet of the values of some positions: one chain over the positions for each output.
-func (h Head) mix(dst, weights grid, heads int, pages [][]byte, positions, dimension int) {
+func (h Head) mix(dst, weights grid, count int, pages [][]byte, positions, dimension int) {
 	offset := h.valuesAt(dimension)
 	if active.queries > 0 {
 		a := pageArgs{offset: offset, steps: PageTokens, lastSteps: (positions-1)%PageTokens + 1}
-		a.run(&active.mix[h.Type], dst, weights, heads, pages, positions)
+		a.run(&active.mix[h.Type], h, dst, weights, count, pages, positions)
 		return
 	}
-	for head := range heads {
+	for row := range count {
 		for lane := range sheetWidth {
 			var sum float32
-			for position, weight := range weights.data[head*weights.stride:][:positions] {
+			for position, weight := range weights.data[row*weights.stride:][:positions] {
 				sum = fma(weight, h.Type.Float(pages[position/PageTokens][offset:], position%PageTokens*sheetWidth+lane), sum)
 			}
-			dst.data[head*dst.stride+lane] = sum
+			dst.data[row*dst.stride+lane] = sum
 		}
 	}
 }
 
-// run shares the heads evenly among as few calls as the registers allow.
-func (a *pageArgs) run(byQueries *[maxQueries + 1]routine, dst, factors grid, heads int, pages [][]byte, positions int) {
+// pageLead is how far ahead attention prefetches, in bytes that it reads.
+const pageLead = 8192
+
+// run shares the queries evenly among as few calls as the registers allow. It prefetches past the
+// positions, into the rest of the pages.
+func (a *pageArgs) run(byQueries *[maxQueries + 1]routine, h Head, dst, factors grid, queries int, pages [][]byte, positions int) {
 	a.count = roundUp(positions, PageTokens) / PageTokens
 	a.pages, a.dstPitch, a.factorPitch = &pages[:a.count][0], 4*dst.stride, 4*factors.stride
-	for head, calls := 0, roundUp(heads, active.queries)/active.queries; calls > 0; calls-- {
-		n := (heads - head) / calls
-		a.dst, a.factors = &dst.data[head*dst.stride], &factors.data[head*factors.stride]
+	lead := max(1, min(pageLead/(a.steps*h.lineBytes()), len(pages)/4))
+	a.lead = lead * int(unsafe.Sizeof(pages[0]))
+	for query, calls := 0, callsFor(queries); calls > 0; calls-- {
+		n := (queries - query) / calls
+		a.dst, a.factors, a.leading = &dst.data[query*dst.stride], &factors.data[query*factors.stride], len(pages)-lead
 		call(byQueries[n], unsafe.Pointer(a))
-		head += n
+		query += n
 	}
+}
+
+// callsFor returns how many times some queries read the same keys or values.
+func callsFor(queries int) int {
+	atOnce := max(active.queries, 1)
+	return roundUp(queries, atOnce) / atOnce
 }

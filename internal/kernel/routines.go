@@ -44,7 +44,7 @@ type tokenLoops [quant.TypeLimit]routine
 
 const (
 	maxTileTokens = 6
-	maxQueries    = 4
+	maxQueries    = 8
 )
 
 type elementArgs struct {
@@ -107,6 +107,7 @@ type pageArgs struct {
 	pages                 *[]byte
 	offset                int // of the keys or values within each page
 	count                 int // pages
+	lead, leading         int // how far on in pages, in bytes, is the one to prefetch, and for how many pages there is one
 	steps, lastSteps      int // for each page but the last, and for that one
 	dstPitch, factorPitch int
 }

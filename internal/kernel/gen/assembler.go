@@ -19,7 +19,8 @@ type target struct {
 	panelVectors         int
 	tileRows, tileTokens int
 	outerVectors         int
-	queries              int
+	queries, linesAtOnce int // of attention
+	sixteensAtOnce       int // woven together in a long chain of elementwise work
 }
 
 // assembler collects one file of Go assembly, and hands out registers within each routine.
@@ -31,6 +32,7 @@ type assembler struct {
 	constants     [][]uint32
 
 	usedRegs, usedVecs, labels int
+	mostVecs                   int // in use at once, in this run of a weave
 	usesConstants              bool
 }
 
@@ -63,11 +65,16 @@ func (a *assembler) capture(body func()) string {
 }
 
 // weave emits several independent runs of code of one length, an instruction from each in turn.
+// Each run has vectors of its own, even those that it frees, until the last one ends.
 func (a *assembler) weave(runs int, body func(run int)) {
 	lines := make([][]string, runs)
-	for run := range lines {
-		lines[run] = slices.Collect(strings.Lines(a.capture(func() { body(run) })))
-	}
+	a.scope(func() {
+		for run := range lines {
+			a.mostVecs = a.usedVecs
+			lines[run] = slices.Collect(strings.Lines(a.capture(func() { body(run) })))
+			a.usedVecs = a.mostVecs
+		}
+	})
 	for i := range lines[0] {
 		for _, run := range lines {
 			a.code.WriteString(run[i])
@@ -90,6 +97,7 @@ func (a *assembler) newVec() vec {
 	if a.usedVecs++; a.usedVecs > a.vectors {
 		panic(a.name + ": out of vector registers")
 	}
+	a.mostVecs = max(a.mostVecs, a.usedVecs)
 	return vec(a.usedVecs - 1)
 }
 

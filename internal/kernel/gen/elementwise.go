@@ -16,22 +16,23 @@ type sweep struct {
 	dst, x, y    reg
 	shift, scale vec
 	chains       []vec
+	together     int // sixteens that are woven together
 }
 
 // each loads x sixteen elements at a time and calls body for each vector, with its offset in bytes.
 func (s *sweep) each(dstSize int, body func(v, chain vec, offset int)) {
 	a := s.base()
-	repeat(s, loadArg(s, "elementArgs_count"), func() {
+	unrolled(s, loadArg(s, "elementArgs_count"), s.together, func(sixteens int) {
 		for i, chain := range s.chains {
-			a.scope(func() {
-				v := a.newVec()
-				s.load(v, s.x.at(i*a.vectorBytes()), quant.F32)
-				body(v, chain, i*a.vectorBytes())
+			a.weave(sixteens, func(sixteen int) {
+				v, offset := a.newVec(), 64*sixteen+i*a.vectorBytes()
+				s.load(v, s.x.at(offset), quant.F32)
+				body(v, chain, offset)
 			})
 		}
-		s.addConst(s.x, 64)
-		s.addConst(s.y, 64)
-		s.addConst(s.dst, 16*dstSize)
+		s.addConst(s.x, 64*sixteens)
+		s.addConst(s.y, 64*sixteens)
+		s.addConst(s.dst, 16*dstSize*sixteens)
 	})
 }
 
@@ -63,6 +64,7 @@ func emitElementwise(m machine) {
 	}
 	define("largest", emitLargest)
 	define("exp", func(s *sweep) {
+		s.together = a.sixteensAtOnce
 		s.transform(func(v, chain vec, _ mem) {
 			m.apply(subFloat, v, v, s.shift)
 			m.apply(mulFloat, v, v, s.scale)
@@ -92,9 +94,13 @@ func emitElementwise(m machine) {
 	define("add", func(s *sweep) { s.transform(func(v, _ vec, y mem) { m.apply(addFloat, v, v, y) }) })
 	define("multiply", func(s *sweep) { s.transform(func(v, _ vec, y mem) { m.apply(mulFloat, v, v, y) }) })
 	define("scale", func(s *sweep) { s.transform(func(v, _ vec, _ mem) { m.apply(mulFloat, v, v, s.scale) }) })
-	define("silu", func(s *sweep) { s.transform(func(v, _ vec, _ mem) { emitGate(m, v, v) }) })
+	define("silu", func(s *sweep) {
+		s.together = a.sixteensAtOnce
+		s.transform(func(v, _ vec, _ mem) { emitGate(m, v, v) })
+	})
 	define("gelu", func(s *sweep) {
 		const linear = 2 * math.Sqrt2 / math.SqrtPi
+		s.together = a.sixteensAtOnce
 		cubic := loadConstant(m, math.Float32bits(0.044715*linear))
 		s.transform(func(v, _ vec, _ mem) {
 			z := a.newVec()

@@ -41,6 +41,16 @@ const (
 	lookUp // bytes of the first operand's 16-byte table, by the indices in the second
 )
 
+// condition is a comparison, spelt as in the jumps of both architectures.
+type condition string
+
+const (
+	equal   condition = "EQ"
+	unequal condition = "NE"
+	less    condition = "LT"
+	atLeast condition = "GE"
+)
+
 type shiftKind int
 
 const (
@@ -63,7 +73,7 @@ type machine interface {
 	addMem(dst reg, src mem)
 	copyUint16(dst, src mem, through reg)
 	countDown(counter reg, label string) // decrements, and jumps unless that gives zero
-	jumpIfEqual(r reg, value int, label string)
+	jumpIf(r reg, c condition, value int, label string)
 	callReg(target reg)
 	prefetch(src mem)
 
@@ -104,10 +114,25 @@ func repeat(m machine, counter reg, body func()) {
 	m.countDown(counter, top)
 }
 
+// unrolled has body do a counter's worth of turns: several at a time, and then one at a time.
+func unrolled(m machine, counter reg, several int, body func(turns int)) {
+	a := m.base()
+	if several > 1 {
+		top, rest := a.newLabel(), a.newLabel()
+		m.jumpIf(counter, less, several, rest)
+		a.mark(top)
+		a.scope(func() { body(several) })
+		m.addConst(counter, -several)
+		m.jumpIf(counter, atLeast, several, top)
+		a.mark(rest)
+	}
+	unlessEqual(m, counter, 0, func() { repeat(m, counter, func() { a.scope(func() { body(1) }) }) })
+}
+
 // unlessEqual emits code that is skipped when a register holds a value.
 func unlessEqual(m machine, r reg, value int, body func()) {
 	end := m.base().newLabel()
-	m.jumpIfEqual(r, value, end)
+	m.jumpIf(r, equal, value, end)
 	body()
 	m.base().mark(end)
 }

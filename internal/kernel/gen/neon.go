@@ -33,7 +33,7 @@ func newNEON() *neon {
 	}
 	return &neon{assembler: assembler{target: target{
 		name: "neon", lanes: 4, vectors: 31, args: "R0", pool: "R19", regs: regs, shiftsBytes: true,
-		panelVectors: 2, tileRows: 4, tileTokens: 6, outerVectors: 4, queries: 3,
+		panelVectors: 2, tileRows: 4, tileTokens: 6, outerVectors: 4, queries: 3, linesAtOnce: 1, sixteensAtOnce: 1,
 	}}}
 }
 
@@ -98,9 +98,9 @@ func (m *neon) countDown(counter reg, label string) {
 	m.emit("BNE", label)
 }
 
-func (m *neon) jumpIfEqual(r reg, value int, label string) {
+func (m *neon) jumpIf(r reg, c condition, value int, label string) {
 	m.emit("CMP", immediate(value), r.String())
-	m.emit("BEQ", label)
+	m.emit("B"+string(c), label)
 }
 
 func (m *neon) constant(pattern ...uint32) mem { return m.pool.at(m.constantOffset(pattern)) }

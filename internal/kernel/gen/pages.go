@@ -11,13 +11,13 @@ const (
 // page, each times a factor. Scores are stored page by page; a mix of values runs on through all pages.
 func emitPages(m machine, kind quant.Type, queries int, perPage bool) {
 	a := m.base()
-	pages, count, dst := loadArg(m, "pageArgs_pages"), loadArg(m, "pageArgs_count"), loadArg(m, "pageArgs_dst")
+	pages, count := loadArg(m, "pageArgs_pages"), loadArg(m, "pageArgs_count")
 	line, ahead, steps := a.newReg(), a.newReg(), a.newReg()
 	factors := make([]reg, queries)
 	for q := range factors {
 		factors[q] = a.newReg()
 	}
-	width := sheetWidth / a.lanes
+	width, lineBytes := sheetWidth/a.lanes, kind.RowBytes(sheetWidth)
 	sums, factor, loaded := a.newVecs(queries*width), a.newVecs(queries), a.newVec()
 	start := func() {
 		zero(m, sums...)
@@ -25,42 +25,56 @@ func emitPages(m machine, kind quant.Type, queries int, perPage bool) {
 		spreadPointers(m, factors, line, "pageArgs_factorPitch")
 	}
 	finish := func() {
-		m.copyReg(line, dst)
+		m.loadReg(line, a.arg("pageArgs_dst"))
+		m.copyReg(steps, line)
+		m.addConst(steps, 4*sheetWidth)
+		m.storeReg(a.arg("pageArgs_dst"), steps)
 		for q := range queries {
 			for i := range width {
 				m.store(line.at(i*a.vectorBytes()), sums[q*width+i])
 			}
 			m.addMem(line, a.arg("pageArgs_dstPitch"))
 		}
-		m.addConst(dst, 4*sheetWidth)
+	}
+	addLine := func(l int) {
+		for offset := 0; offset < lineBytes; offset += 64 {
+			m.prefetch(ahead.at(l*lineBytes + offset))
+		}
+		for q, from := range factors {
+			m.broadcast(factor[q], from.at(4*l))
+		}
+		for i := range width {
+			m.load(loaded, line.at(l*lineBytes+kind.RowBytes(i*a.lanes)), kind)
+			for q := range queries {
+				m.fma(sums[q*width+i], factor[q], loaded)
+			}
+		}
 	}
 	page := func() {
 		m.loadReg(line, pages.at(0))
 		m.addMem(line, a.arg("pageArgs_offset"))
-		m.addConst(pages, sliceHeader)
-		m.loadReg(steps, a.arg("pageArgs_lastSteps"))
 		m.copyReg(ahead, line)
-		unlessEqual(m, count, 1, func() {
-			m.loadReg(steps, a.arg("pageArgs_steps"))
-			m.loadReg(ahead, pages.at(0))
+		m.loadReg(steps, a.arg("pageArgs_leading"))
+		unlessEqual(m, steps, 0, func() {
+			m.addConst(steps, -1)
+			m.storeReg(a.arg("pageArgs_leading"), steps)
+			m.copyReg(ahead, pages)
+			m.addMem(ahead, a.arg("pageArgs_lead"))
+			m.loadReg(ahead, ahead.at(0))
 			m.addMem(ahead, a.arg("pageArgs_offset"))
 		})
-		repeat(m, steps, func() {
-			for offset := 0; offset < kind.RowBytes(sheetWidth); offset += 64 {
-				m.prefetch(ahead.at(offset))
+		m.addConst(pages, sliceHeader)
+		m.loadReg(steps, a.arg("pageArgs_lastSteps"))
+		unlessEqual(m, count, 1, func() { m.loadReg(steps, a.arg("pageArgs_steps")) })
+		unrolled(m, steps, a.linesAtOnce, func(lines int) {
+			for l := range lines {
+				addLine(l)
 			}
-			for q, from := range factors {
-				m.broadcast(factor[q], from.at(0))
-				m.addConst(from, 4)
+			for _, from := range factors {
+				m.addConst(from, 4*lines)
 			}
-			for i := range width {
-				m.load(loaded, line.at(kind.RowBytes(i*a.lanes)), kind)
-				for q := range queries {
-					m.fma(sums[q*width+i], factor[q], loaded)
-				}
-			}
-			m.addConst(line, kind.RowBytes(sheetWidth))
-			m.addConst(ahead, kind.RowBytes(sheetWidth))
+			m.addConst(line, lines*lineBytes)
+			m.addConst(ahead, lines*lineBytes)
 		})
 	}
 

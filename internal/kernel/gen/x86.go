@@ -18,14 +18,14 @@ var x86Regs = []reg{"AX", "BX", "CX", "DX", "SI", "R8", "R9", "R10", "R11", "R12
 func newAVX2() *x86 {
 	return &x86{assembler: assembler{target: target{
 		name: "avx2", lanes: 8, vectors: 16, args: "DI", regs: x86Regs,
-		panelVectors: 1, tileRows: 3, tileTokens: 4, outerVectors: 3, queries: 3,
+		panelVectors: 1, tileRows: 3, tileTokens: 4, outerVectors: 3, queries: 3, linesAtOnce: 4, sixteensAtOnce: 1,
 	}}}
 }
 
 func newAVX512() *x86 {
 	return &x86{assembler: assembler{target: target{
 		name: "avx512", lanes: 16, vectors: 32, args: "DI", regs: x86Regs,
-		panelVectors: 1, tileRows: 4, tileTokens: 6, outerVectors: 3, queries: 4,
+		panelVectors: 1, tileRows: 4, tileTokens: 6, outerVectors: 3, queries: 8, linesAtOnce: 4, sixteensAtOnce: 4,
 	}}}
 }
 
@@ -77,9 +77,9 @@ func (m *x86) countDown(counter reg, label string) {
 	m.emit("JNZ", label)
 }
 
-func (m *x86) jumpIfEqual(r reg, value int, label string) {
+func (m *x86) jumpIf(r reg, c condition, value int, label string) {
 	m.emit("CMPQ", r.String(), immediate(value))
-	m.emit("JEQ", label)
+	m.emit("J"+string(c), label)
 }
 
 func (m *x86) constant(pattern ...uint32) mem {

@@ -11,27 +11,13 @@ func (m *x86) tokenLoop(s *panelState) {
 	together := min(3, (m.vectors-m.usedVecs)/vectors)
 	s.begin(m)
 	several := m.newLabel()
-	m.emit("CMPQ", s.count.String(), "$1")
-	m.emit("JNE", several)
+	m.jumpIf(s.count, unequal, 1, several)
 	m.scope(func() { m.loneToken(s, dot, m.newVecs(vectors)) })
 	m.emit("RET")
 	m.mark(several)
-	if together > 1 {
-		top, rest := m.newLabel(), m.newLabel()
-		m.mark(top)
-		m.emit("CMPQ", s.count.String(), immediate(together))
-		m.emit("JLT", rest)
-		m.scope(func() { m.weave(together, func(token int) { m.oneToken(s, token, dot, m.newVecs(vectors)) }) })
-		s.advance(m, together)
-		m.addConst(s.count, -together)
-		m.emit("JMP", top)
-		m.mark(rest)
-	}
-	unlessEqual(m, s.count, 0, func() {
-		repeat(m, s.count, func() {
-			m.oneToken(s, 0, dot, m.newVecs(vectors))
-			s.advance(m, 1)
-		})
+	unrolled(m, s.count, together, func(tokens int) {
+		m.weave(tokens, func(token int) { m.oneToken(s, token, dot, m.newVecs(vectors)) })
+		s.advance(m, tokens)
 	})
 }
 
