@@ -1663,7 +1663,58 @@ TEXT fold<>(SB), NOSPLIT, $0-0
 	MOVD elementArgs_dst+0(R0), R1
 	MOVD elementArgs_x+0(R0), R2
 	MOVD elementArgs_count+0(R0), R3
+	CMP $4, R3
+	BLT l2
 l1:
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e25d480 // fadd v0.4s, v4.4s, v5.4s
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e25d481 // fadd v1.4s, v4.4s, v5.4s
+	FMOVQ 128(R2), F4
+	FMOVQ 144(R2), F5
+	FMOVQ 160(R2), F6
+	FMOVQ 176(R2), F7
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e25d482 // fadd v2.4s, v4.4s, v5.4s
+	FMOVQ 192(R2), F4
+	FMOVQ 208(R2), F5
+	FMOVQ 224(R2), F6
+	FMOVQ 240(R2), F7
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e25d483 // fadd v3.4s, v4.4s, v5.4s
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817805 // zip2 v5.4s, v0.4s, v1.4s
+	WORD $0x4e833846 // zip1 v6.4s, v2.4s, v3.4s
+	WORD $0x4e837847 // zip2 v7.4s, v2.4s, v3.4s
+	WORD $0x4ec63880 // zip1 v0.2d, v4.2d, v6.2d
+	WORD $0x4ec67881 // zip2 v1.2d, v4.2d, v6.2d
+	WORD $0x4ec738a2 // zip1 v2.2d, v5.2d, v7.2d
+	WORD $0x4ec778a3 // zip2 v3.2d, v5.2d, v7.2d
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 0(R1)
+	ADD $256, R2
+	ADD $16, R1
+	SUB $4, R3
+	CMP $4, R3
+	BGE l1
+l2:
+	CMP $0, R3
+	BEQ l3
+l4:
 	FMOVQ 0(R2), F0
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
@@ -1679,7 +1730,8 @@ l1:
 	ADD $64, R2
 	ADD $4, R1
 	SUBS $1, R3
-	BNE l1
+	BNE l4
+l3:
 	RET
 
 TEXT quantize<>(SB), NOSPLIT, $0-0

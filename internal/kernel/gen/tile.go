@@ -103,14 +103,40 @@ func spreadPointers(m machine, rows []reg, first reg, pitch string) {
 func emitFold(m machine) {
 	a := m.base()
 	dst, x := loadArg(m, "elementArgs_dst"), loadArg(m, "elementArgs_x")
-	chains, spare := a.newVecs(16/a.lanes), a.newVec()
-	repeat(m, loadArg(m, "elementArgs_count"), func() {
-		for i, v := range chains {
-			m.load(v, x.at(i*a.vectorBytes()), quant.F32)
+	unrolled(m, loadArg(m, "elementArgs_count"), a.lanes, func(totals int) {
+		if totals == 1 {
+			chains := a.newVecs(16 / a.lanes)
+			for i, v := range chains {
+				m.load(v, x.at(i*a.vectorBytes()), quant.F32)
+			}
+			reduce(m, addFloat, chains, a.newVec())
+			m.storeFirst(dst.at(0), chains[0])
+		} else {
+			m.store(dst.at(0), foldVector(m, x))
 		}
-		reduce(m, addFloat, chains, spare)
-		m.storeFirst(dst.at(0), chains[0])
-		m.addConst(x, 64)
-		m.addConst(dst, 4)
+		m.addConst(x, 64*totals)
+		m.addConst(dst, 4*totals)
 	})
+}
+
+// foldVector returns a total in each lane. Each gets 16 bytes of a vector for the first half of its tree.
+func foldVector(m machine, x reg) vec {
+	a := m.base()
+	fours, quarters := a.newVecs(4), a.newVecs(4)
+	addFour := func(dst vec, v []vec) {
+		m.apply(addFloat, v[0], v[0], v[2])
+		m.apply(addFloat, v[1], v[1], v[3])
+		m.apply(addFloat, dst, v[0], v[1])
+	}
+	for first, four := range fours {
+		for total := first; total < a.lanes; total += 4 {
+			for i, v := range quarters {
+				m.loadQuarter(v, total/4, x.at(64*total+16*i))
+			}
+		}
+		addFour(four, quarters)
+	}
+	transpose(m, fours, quarters)
+	addFour(fours[0], fours)
+	return fours[0]
 }
