@@ -133,29 +133,26 @@ func spinUntilDone(ctx context.Context) {
 	}
 }
 
-// runLlamaBench is the runner for llama-bench, which times the prefill or the decoding of one sequence.
+// runLlamaBench is the runner for llama-bench, which runs one sequence.
 func runLlamaBench(ctx context.Context, command []string, t trial) (sample, error) {
 	noWarmUp, err := noWarmUpFlags(ctx, command[0])
 	if err != nil {
 		return sample{}, err
 	}
-	prompts := strconv.Itoa(t.Prompt)
-	if t.Prompt > 0 {
-		// llama-bench's own warm-up would run the whole prompt. A short prompt comes first instead, as for verbatim.
-		command = slices.Concat(command, noWarmUp)
-		if !t.Cold {
-			prompts = fmt.Sprintf("%d,%d", workload.WarmUpPrompt, t.Prompt)
-		}
+	flags := []string{"-m", t.model, "-t", strconv.Itoa(t.threads), "-r", "1", "-o", "json"}
+	var work []string
+	switch {
+	case t.Prompt == 0:
+		work = []string{"-p", "0", "-n", strconv.Itoa(t.Tokens)}
+	case t.Tokens > 0:
+		work = append(noWarmUp, "-p", "0", "-n", "0", "-pg", fmt.Sprintf("%d,%d", t.Prompt, t.Tokens))
+	case t.WholeProcess:
+		work = append(noWarmUp, "-p", strconv.Itoa(t.Prompt), "-n", "0")
+	default:
+		// llama-bench's own warm-up would run the whole prompt, so a short prompt comes first instead.
+		work = append(noWarmUp, "-p", fmt.Sprintf("64,%d", t.Prompt), "-n", "0")
 	}
-	flags := []string{
-		"-m", t.model,
-		"-t", strconv.Itoa(t.threads),
-		"-r", "1",
-		"-o", "json",
-		"-p", prompts,
-		"-n", strconv.Itoa(t.Tokens),
-	}
-	return runForRates(ctx, llamaBenchRates, slices.Concat(command, flags))
+	return runForRates(ctx, llamaBenchRates, slices.Concat(command, flags, work))
 }
 
 // noWarmUpFlags returns the flags that turn off a llama-bench's warm-up. They differ in llama.cpp and ik_llama.cpp.

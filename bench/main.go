@@ -3,11 +3,13 @@
 //	go run ./bench speed --peer llama.cpp=path/to/llama-bench model.gguf
 //	go run ./bench kl --perplexity path/to/llama-perplexity --base float-model --text book.txt model.gguf
 //	go run ./bench speculation model.gguf
+//	go run ./bench stretches model.gguf
 //
 // The speed command runs verbatim and its peers, the other engines, in turns. Each run is a process of its own, so
 // bench starts itself again for verbatim's, with the work command. The kl command measures how far quantised weights
 // move each engine's distributions. The speculation command compares verbatim with itself, with speculative
-// decoding off and on. Each of the three prints a Markdown table.
+// decoding off and on. The stretches command compares a new engine's first tokens with those of one that has run for
+// a while. Each of the four prints a Markdown table.
 package main
 
 import (
@@ -30,7 +32,7 @@ func main() {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(speedCommand(), speculationCommand(), klCommand(), workCommand(), limitsCommand())
+	root.AddCommand(speedCommand(), speculationCommand(), stretchesCommand(), klCommand(), workCommand(), limitsCommand())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := root.ExecuteContext(ctx)
 	stop()

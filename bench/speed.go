@@ -63,7 +63,7 @@ func speedCommand() *cobra.Command {
 		"`NAME=PROGRAM` of a llama-batched-bench, for the batch and long-decode workloads; repeatable")
 	flags.StringArrayVar(&opts.serverPeers, "server-peer", nil,
 		"`NAME=PROGRAM` of a llama-server, for the records workload; repeatable")
-	flags.StringSliceVar(&opts.workloads, "workloads", []string{"prefill", "decode", "start"},
+	flags.StringSliceVar(&opts.workloads, "workloads", []string{"one-shot", "prefill", "decode"},
 		"any of "+workload.Names()+", oversubscribed, neighbour")
 	flags.IntVar(&opts.rounds, "rounds", 5, "turns that each program takes")
 	flags.IntVar(&opts.threads, "threads", pool.DefaultThreads(), "threads for every program")
@@ -134,7 +134,7 @@ func (opts speedOptions) peersFor(w workload.Workload) (run runner, flag string,
 	switch {
 	case w.Shared > 0:
 		return runLlamaServer, "--server-peer", opts.serverPeers
-	case w.Prompt > 0 && w.Tokens > 0:
+	case w.Prompt > 0 && w.Tokens > 0 && !w.WholeProcess:
 		return runLlamaBatchedBench, "--batched-peer", opts.batchedPeers
 	}
 	return runLlamaBench, "--peer", opts.peers
@@ -172,7 +172,7 @@ func (opts speedOptions) runRounds(
 	ctx context.Context, engines []engine, t trial, model *modelio.Model, progress io.Writer,
 ) (samples [][]sample, shareOfLimit string, err error) {
 	samples = make([][]sample, len(engines))
-	hasLimit := !t.Cold && t.Shared == 0
+	hasLimit := !t.WholeProcess && t.Shared == 0
 	var percentages []float64
 	var limitName string
 	for round := range opts.rounds {

@@ -31,8 +31,8 @@ func (c comparison) metrics() []metric {
 		of:       func(s sample) float64 { return s.Prompt },
 	}
 	switch {
-	case c.Cold:
-		return []metric{wallTime}
+	case c.WholeProcess:
+		return []metric{wallTime, memory}
 	case c.Tokens == 0:
 		return []metric{rate, memory}
 	case c.Prompt > 0 && c.Sequences == 1:

@@ -26,12 +26,9 @@ type Workload struct {
 	Sequences int
 	// Shared is the length of the prefix that all the prompts have in common.
 	Shared int
-	// Cold skips the warm-up, for a caller that times the whole process.
-	Cold bool
+	// WholeProcess means that a comparison should time it from launch to exit, loading included.
+	WholeProcess bool
 }
-
-// WarmUpPrompt is the length of the prompt that runs, untimed, before a workload.
-const WarmUpPrompt = 64
 
 // All lists the workloads.
 var All = []Workload{
@@ -39,10 +36,12 @@ var All = []Workload{
 	{Name: "decode", Title: "decode 128", Tokens: 128, Sequences: 1},
 	{Name: "long-prefill", Title: "prefill 4,096", Prompt: 4096, Sequences: 1},
 	{Name: "long-decode", Title: "decode 128 after 4,096", Prompt: 4096, Tokens: 128, Sequences: 1},
+	{Name: "longest-decode", Title: "decode 128 after 16,384", Prompt: 16384, Tokens: 128, Sequences: 1},
 	{Name: "batch", Title: "decode 16 sequences", Prompt: 16, Tokens: 64, Sequences: 16},
 	{Name: "large-batch", Title: "decode 32 sequences", Prompt: 16, Tokens: 64, Sequences: 32},
 	{Name: "records", Title: "200 records with a shared prefix", Prompt: 516, Shared: 500, Tokens: 32, Sequences: 200},
-	{Name: "start", Title: "start to first token", Prompt: 16, Sequences: 1, Cold: true},
+	{Name: "start", Title: "start to first token", Prompt: 16, Sequences: 1, WholeProcess: true},
+	{Name: "one-shot", Title: "32 tokens in and 128 out", Prompt: 32, Tokens: 128, Sequences: 1, WholeProcess: true},
 }
 
 // Names returns the names of all workloads as a list with commas, for help and errors.
@@ -72,25 +71,23 @@ type Rates struct {
 	Prompt float64
 }
 
-// Run times the workload. It goes through the public API, so the time includes sampling and logprobs.
-// Only a workload with a shared prefix uses the prefix cache, and none uses speculative decoding.
-func (w Workload) Run(ctx context.Context, model *modelio.Model, cfg generate.Config) (Rates, error) {
+// NewEngine loads a model for the workload. Only a workload with a shared prefix uses the prefix cache, and none uses
+// speculative decoding.
+func (w Workload) NewEngine(model *modelio.Model, cfg generate.Config) (*generate.Engine, error) {
 	cfg.NoPrefixCache = w.Shared == 0
 	cfg.NoSpeculation = true
-	engine, err := generate.New(model, cfg)
+	return generate.New(model, cfg)
+}
+
+// Run times the workload on a new engine, with no warm-up. It goes through the public API, so the time includes
+// sampling and logprobs.
+func (w Workload) Run(ctx context.Context, model *modelio.Model, cfg generate.Config) (Rates, error) {
+	engine, err := w.NewEngine(model, cfg)
 	if err != nil {
 		return Rates{}, err
 	}
 	defer engine.Close()
-	vocabulary := model.Info().Vocabulary
-	if !w.Cold {
-		// This is enough forward passes for block weights to be interleaved into panels.
-		warmUp := Workload{Prompt: WarmUpPrompt, Tokens: 24, Sequences: 1}
-		if _, err := warmUp.measure(ctx, engine, vocabulary); err != nil {
-			return Rates{}, err
-		}
-	}
-	return w.measure(ctx, engine, vocabulary)
+	return w.measure(ctx, engine, model.Info().Vocabulary)
 }
 
 // measure runs all the sequences at once.

@@ -8,6 +8,7 @@ Tensors = dict[str, tuple[int, ...]]  # outermost first
 Metadata = dict[str, int | float | list[int]]
 
 DELTA_HEADS, DELTA_HEAD_SIZE, DELTA_TAPS, ATTENTION_PERIOD = 16, 128, 4, 4
+EXPERTS, EXPERTS_USED, EXPERT_INNER = 128, 8, 768
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,17 @@ def qwen3(s: Shape, index: int) -> Tensors:
     return llama(s, index) | norms(s.head_size, "attn_q", "attn_k")
 
 
+def qwen3_moe(s: Shape, index: int) -> Tensors:
+    common = {name: size for name, size in qwen3(s, index).items() if name not in feed_forward(s)}
+    wide = (EXPERTS, EXPERT_INNER, s.width)
+    return common | {
+        "ffn_gate_inp.weight": (EXPERTS, s.width),
+        "ffn_gate_exps.weight": wide,
+        "ffn_up_exps.weight": wide,
+        "ffn_down_exps.weight": (EXPERTS, s.width, EXPERT_INNER),
+    }
+
+
 def gemma3(s: Shape, index: int) -> Tensors:
     return qwen3(s, index) | norms(s.width, "post_attention", "post_ffw")
 
@@ -98,6 +110,11 @@ def qwen35(s: Shape, index: int) -> Tensors:
 
 
 GEMMA3: Metadata = {"attention.sliding_window": 512, "rope.freq_base_swa": 1e4}
+QWEN3_MOE: Metadata = {
+    "expert_count": EXPERTS,
+    "expert_used_count": EXPERTS_USED,
+    "expert_feed_forward_length": EXPERT_INNER,
+}
 QWEN35: Metadata = {
     "full_attention_interval": ATTENTION_PERIOD,
     "rope.dimension_count": 64,
@@ -111,10 +128,12 @@ QWEN35: Metadata = {
 SHAPES = {
     "qwen3-0.6b": Shape("qwen3", qwen3, "qwen2", 151936, 28, 1024, 3072, 16, 8, 128, 40960),
     "qwen3-4b": Shape("qwen3", qwen3, "qwen2", 151936, 36, 2560, 9728, 32, 8, 128, 40960),
+    # A quarter of Qwen3-30B-A3B's layers.
+    "qwen3-moe-8b": Shape("qwen3moe", qwen3_moe, "qwen2", 151936, 12, 2048, 6144, 32, 4, 128, 40960, more=QWEN3_MOE),
     "gemma3-1b": Shape("gemma3", gemma3, "sentencepiece", 262144, 26, 1152, 6912, 4, 1, 256, 32768, more=GEMMA3),
     "qwen35-0.8b": Shape("qwen35", qwen35, "qwen35", 248320, 24, 1024, 3584, 8, 2, 256, 262144, 1e7, more=QWEN35),
     # Llama 3.2 1B's layers, with SmolLM2's vocabulary.
-    "llama-1b": Shape("llama", llama, "smollm", 49152, 16, 2048, 8192, 32, 8, 64, 8192, 1e5, 1e-5),
+    "llama-1b": Shape("llama", llama, "smollm", 49152, 16, 2048, 8192, 32, 8, 64, 32768, 1e5, 1e-5),
     # Llama 3's shapes, with a made-up vocabulary that needs no download. The small one is for trying scripts.
     "llama3-1b": Shape("llama", llama, "qwen2", 128256, 16, 2048, 8192, 32, 8, 64, 8192, 5e5, 1e-5),
     "llama3-8b": Shape("llama", llama, "qwen2", 128256, 32, 4096, 14336, 32, 8, 128, 8192, 5e5, 1e-5),

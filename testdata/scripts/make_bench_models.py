@@ -24,7 +24,7 @@ SPREADS = {Type.Q8_0: 73.6, Type.Q4_0: 4.6, Type.Q4_K: 258.3, Type.Q6_K: 18.5 * 
 
 def type_of(name: str, size: tuple[int, ...], file_type: str, layers: int) -> Type:
     """Chooses as llama-quantize does."""
-    if len(size) == 1 or "conv1d" in name:
+    if len(size) == 1 or "conv1d" in name or "gate_inp" in name:
         return Type.F32
     if name == "token_embd.weight" and file_type in ("q4_0", "q4_k_m"):
         return Type.Q6_K if size[-1] % gguf.QK_K == 0 else Type.Q8_0
@@ -34,7 +34,7 @@ def type_of(name: str, size: tuple[int, ...], file_type: str, layers: int) -> Ty
         raise ValueError(f"q4_k_m needs rows of whole blocks, which {name} does not have")
     layer, eighth = int(name.split(".")[1]), layers // 8
     gets_more_bits = layer < eighth or layer >= 7 * layers // 8 or (layer - eighth) % 3 == 2
-    return Type.Q6_K if gets_more_bits and name.endswith(("attn_v.weight", "ffn_down.weight")) else Type.Q4_K
+    return Type.Q6_K if gets_more_bits and ("attn_v" in name or "ffn_down" in name) else Type.Q4_K
 
 
 def random_floats(random: np.random.Generator, name: str, size: tuple[int, ...]) -> NDArray[np.float32]:

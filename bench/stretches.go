@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/workload"
+	"github.com/verbatim/verbatim/modelio"
+)
+
+const (
+	stretchTokens = 8
+	stretches     = 16
+	// settlingTokens is enough for an engine to finish all that it does only once.
+	settlingTokens = 512
+)
+
+func stretchesCommand() *cobra.Command {
+	var cfg generate.Config
+	var rounds int
+	command := &cobra.Command{
+		Use:   "stretches MODEL...",
+		Short: "Time each 8 tokens of a new engine beside those of a settled one, and print a Markdown table",
+		Args:  cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, models []string) error {
+			if rounds < 1 {
+				return errors.New("--rounds must be 1 or more")
+			}
+			out := command.OutOrStdout()
+			fmt.Fprintf(out, "Medians of %d rounds. The last three columns are shares of the steady rate.\n\n", rounds)
+			fmt.Fprintln(out, "| Model | Steady, tokens/s | First 8 tokens | Slowest 8 | All 128 |")
+			fmt.Fprintln(out, "|---|---|---|---|---|")
+			for _, path := range models {
+				if err := compareStretches(command.Context(), path, cfg, rounds, out); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+	command.Flags().IntVar(&rounds, "rounds", 5, "new engines to time")
+	command.Flags().IntVar(&cfg.Threads, "threads", 0, "threads (default: the engine's)")
+	return command
+}
+
+// compareStretches prints a model's row. The two engines take turns at every stretch, because a machine's speed drifts.
+func compareStretches(ctx context.Context, path string, cfg generate.Config, rounds int, out io.Writer) error {
+	settled, err := newDecoder(path, cfg)
+	if err != nil {
+		return err
+	}
+	defer settled.close()
+	for range settlingTokens / stretchTokens {
+		if _, err := settled.stretch(ctx); err != nil {
+			return err
+		}
+	}
+	var steadyRates []float64
+	shares := make([][]float64, stretches) // by stretch, and then by round
+	for range rounds {
+		fresh, err := newDecoder(path, cfg)
+		if err != nil {
+			return err
+		}
+		for i := range shares {
+			steady, steadyErr := settled.stretch(ctx)
+			rate, err := fresh.stretch(ctx)
+			if err := errors.Join(steadyErr, err); err != nil {
+				fresh.close()
+				return err
+			}
+			steadyRates = append(steadyRates, steady)
+			shares[i] = append(shares[i], rate/steady)
+		}
+		fresh.close()
+	}
+
+	var medians []float64
+	var relativeTime float64
+	for _, byRound := range shares {
+		medians = append(medians, median(byRound))
+		relativeTime += 1 / median(byRound)
+	}
+	fmt.Fprintf(out, "| %s | %.1f | %.2f | %.2f | %.2f |\n",
+		modelName(path), median(steadyRates), medians[0], slices.Min(medians), stretches/relativeTime)
+	return nil
+}
+
+// A decoder is an engine with a mapping of the model's file to itself.
+type decoder struct {
+	model  *modelio.Model
+	engine *generate.Engine
+}
+
+func newDecoder(path string, cfg generate.Config) (decoder, error) {
+	model, err := modelio.Open(path)
+	if err != nil {
+		return decoder{}, err
+	}
+	engine, err := workload.Workload{}.NewEngine(model, cfg)
+	if err != nil {
+		model.Close()
+		return decoder{}, err
+	}
+	return decoder{model: model, engine: engine}, nil
+}
+
+func (d decoder) close() {
+	d.engine.Close()
+	d.model.Close()
+}
+
+// stretch generates a few tokens from a prompt of one, so that each takes one pass. It returns their rate.
+func (d decoder) stretch(ctx context.Context) (float64, error) {
+	request := generate.Request{
+		PromptTokenIDs: []int{0},
+		Settings:       generate.Settings{MaxNewTokens: new(stretchTokens), IgnoreEOS: new(true)},
+	}
+	start := time.Now()
+	for _, err := range d.engine.Stream(ctx, request) {
+		if err != nil {
+			return 0, err
+		}
+	}
+	return stretchTokens / time.Since(start).Seconds(), nil
+}
