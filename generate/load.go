@@ -11,6 +11,7 @@ import (
 	"github.com/verbatim/verbatim/internal/kernel"
 	"github.com/verbatim/verbatim/internal/kv"
 	"github.com/verbatim/verbatim/internal/mem"
+	"github.com/verbatim/verbatim/internal/pool"
 	"github.com/verbatim/verbatim/internal/sched"
 )
 
@@ -63,7 +64,9 @@ func newLoop(model *checkpoint.Checkpoint, cfg Config, memory mem.Limit) (*loop,
 // load gives the loop its models and caches. If it fails, close frees what it has made so far.
 func (l *loop) load(model *checkpoint.Checkpoint, cfg Config, budget cacheBudget) error {
 	var err error
-	l.backend, l.cache, err = loadBackend(model, cfg)
+	workers := backend.Config{Threads: cfg.Threads}.StartWorkers()
+	defer workers.Close() // Each model holds a share of its own.
+	l.backend, l.cache, err = loadBackend(model, cfg, workers)
 	if err != nil {
 		return err
 	}
@@ -74,7 +77,7 @@ func (l *loop) load(model *checkpoint.Checkpoint, cfg Config, budget cacheBudget
 	if _, err := model.Tokenizer(); err != nil {
 		return err
 	}
-	l.draftModel, err = loadDraftModel(model, l.cache, cfg)
+	l.draftModel, err = loadDraftModel(model, l.cache, cfg, workers)
 	if err != nil {
 		return err
 	}
@@ -87,14 +90,14 @@ func (l *loop) load(model *checkpoint.Checkpoint, cfg Config, budget cacheBudget
 }
 
 // loadBackend returns a loaded model and an empty cache for it, whose limit is yet to be set.
-func loadBackend(model *checkpoint.Checkpoint, cfg Config) (backend.Backend, *kv.Cache, error) {
+func loadBackend(model *checkpoint.Checkpoint, cfg Config, workers *pool.Pool) (backend.Backend, *kv.Cache, error) {
 	load, err := cfg.loader()
 	if err != nil {
 		return nil, nil, err
 	}
 	spec := specFor(model.Spec(), cmp.Or(cfg.Numerics, identity.LatestNumerics))
 	loaded, err := load(spec, model.Weights(), backend.Config{
-		Threads:  cfg.Threads,
+		Workers:  workers,
 		Quantize: cfg.Quantize,
 		KVType:   cfg.KVType,
 		Context:  cfg.MaxSeqLength,

@@ -8,6 +8,7 @@ import (
 	"github.com/verbatim/verbatim/internal/checkpoint"
 	"github.com/verbatim/verbatim/internal/draft"
 	"github.com/verbatim/verbatim/internal/kv"
+	"github.com/verbatim/verbatim/internal/pool"
 	"github.com/verbatim/verbatim/internal/sched"
 )
 
@@ -96,7 +97,9 @@ func (l *loop) outOfVocabulary(id int) bool { return id >= l.engine.model.Spec()
 
 // loadDraftModel takes the draft model's memory out of the limit of the main model's cache.
 // It returns nil if cfg names none.
-func loadDraftModel(model *checkpoint.Checkpoint, mainCache *kv.Cache, cfg Config) (*draft.Model, error) {
+func loadDraftModel(
+	model *checkpoint.Checkpoint, mainCache *kv.Cache, cfg Config, workers *pool.Pool,
+) (*draft.Model, error) {
 	if cfg.DraftModel == nil {
 		return nil, nil
 	}
@@ -105,7 +108,7 @@ func loadDraftModel(model *checkpoint.Checkpoint, mainCache *kv.Cache, cfg Confi
 		return nil, err
 	}
 	cfg.NoPrefixCache = false // It is how a sequence goes back over wrong guesses.
-	loaded, cache, err := loadBackend(small, cfg)
+	loaded, cache, err := loadBackend(small, cfg, workers)
 	if err != nil {
 		return nil, fmt.Errorf("the draft model: %w", err)
 	}

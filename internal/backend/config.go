@@ -7,6 +7,7 @@ import (
 	"github.com/verbatim/verbatim/internal/adapter"
 	"github.com/verbatim/verbatim/internal/arch"
 	"github.com/verbatim/verbatim/internal/layers"
+	"github.com/verbatim/verbatim/internal/pool"
 	"github.com/verbatim/verbatim/internal/quant"
 	"github.com/verbatim/verbatim/internal/weights"
 )
@@ -16,7 +17,7 @@ const DefaultMaxSpan = 256
 
 // Config says how to load a model.
 type Config struct {
-	Threads  int    // 0 is one for each physical core
+	Threads  int    // 0 stands for pool.DefaultThreads
 	Quantize string // "", "q8_0" or "q4_0"
 	KVType   string // "f16" (or "") or "f32"
 	MaxSpan  int    // the most tokens that one Span will hold, in a model with a state
@@ -26,6 +27,19 @@ type Config struct {
 	Adapter *adapter.Fitted
 	// ExpertsOnDisk leaves routed experts in the mapped file, to be read as tokens choose them. It changes no result.
 	ExpertsOnDisk bool
+	// Workers, unless nil, takes the place of Threads. Models that never run at the same time can share one pool.
+	Workers *pool.Pool
+}
+
+// StartWorkers returns the pool for a back end to run on. The back end must close it.
+func (c Config) StartWorkers() *pool.Pool {
+	switch {
+	case c.Workers != nil:
+		return c.Workers.Share()
+	case c.Threads > 0:
+		return pool.New(c.Threads)
+	}
+	return pool.New(pool.DefaultThreads())
 }
 
 var (

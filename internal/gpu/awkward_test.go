@@ -19,7 +19,7 @@ import (
 
 func testBench(t *testing.T) *bench {
 	device, v := testDevice(t)
-	r, err := newRunner(device.Device, v, 1)
+	r, err := newRunner(device.Device, v, backend.Config{Threads: 1})
 	require.NoError(t, err)
 	t.Cleanup(r.close)
 	return newBench(r)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/verbatim/verbatim/internal/backend"
 	"github.com/verbatim/verbatim/internal/opencl"
 )
 
@@ -15,7 +16,7 @@ func (d Device) MeasureLimits() (bytes, multiplyAdds float64, err error) {
 	if err != nil {
 		return 0, 0, d.unusable(err)
 	}
-	r, err := newRunner(d.Device, v, 1)
+	r, err := newRunner(d.Device, v, backend.Config{Threads: 1})
 	if err != nil {
 		return 0, 0, d.unusable(err)
 	}

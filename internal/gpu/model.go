@@ -11,7 +11,6 @@
 package gpu
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -40,7 +39,7 @@ func (d Device) Load(spec *arch.Spec, tensors *weights.Set, cfg backend.Config) 
 	if err != nil {
 		return nil, err
 	}
-	m, err := d.load(bound, layout, cmp.Or(cfg.Threads, pool.DefaultThreads()))
+	m, err := d.load(bound, layout, cfg)
 	if err != nil {
 		return nil, d.unusable(err)
 	}
@@ -54,12 +53,12 @@ func (d Device) unusable(err error) error {
 	return fmt.Errorf("cannot use the device %s: %w", d, err)
 }
 
-func (d Device) load(bound *layers.Model, layout *backend.Layout, threads int) (*model, error) {
+func (d Device) load(bound *layers.Model, layout *backend.Layout, cfg backend.Config) (*model, error) {
 	v, err := d.variant()
 	if err != nil {
 		return nil, err
 	}
-	r, err := newRunner(d.Device, v, threads)
+	r, err := newRunner(d.Device, v, cfg)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/verbatim/verbatim/internal/backend"
 	"github.com/verbatim/verbatim/internal/kernel"
 	"github.com/verbatim/verbatim/internal/layers"
 	"github.com/verbatim/verbatim/internal/opencl"
@@ -37,7 +38,7 @@ type runner struct {
 // work counts the most that the products load and compute, with their padding and unused places.
 type work struct{ weightBytes, multiplyAdds int64 }
 
-func newRunner(device *opencl.Device, v variant, threads int) (*runner, error) {
+func newRunner(device *opencl.Device, v variant, cfg backend.Config) (*runner, error) {
 	queue, err := device.NewQueue()
 	if err != nil {
 		return nil, err
@@ -46,7 +47,7 @@ func newRunner(device *opencl.Device, v variant, threads int) (*runner, error) {
 		device:   device,
 		variant:  v,
 		queue:    queue,
-		workers:  pool.New(threads),
+		workers:  cfg.StartWorkers(),
 		read:     (*layers.Matrix).ReadRows,
 		prove:    func(p program) error { return proveOnce(device, v, p) },
 		programs: map[program]*opencl.Program{},

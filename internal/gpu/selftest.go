@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/verbatim/verbatim/internal/backend"
 	"github.com/verbatim/verbatim/internal/kernel"
 	"github.com/verbatim/verbatim/internal/opencl"
 )
@@ -48,7 +49,7 @@ func proveOnce(device *opencl.Device, v variant, p program) error {
 
 // answersOf returns the lines of knownAnswers that a device gives for a program.
 func answersOf(device *opencl.Device, v variant, p program) ([]string, error) {
-	r, err := newRunner(device, v, 1)
+	r, err := newRunner(device, v, backend.Config{Threads: 1})
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ type fixture struct {
 }
 
 // open reads a GGUF file, or a folder with one safetensors file.
-func open(t *testing.T, path string) (f fixture) {
+func open(t testing.TB, path string) (f fixture) {
 	t.Helper()
 	var err error
 	if strings.HasSuffix(path, ".gguf") {
@@ -41,13 +41,13 @@ func open(t *testing.T, path string) (f fixture) {
 	return f
 }
 
-func readFile(t *testing.T, path string) []byte {
+func readFile(t testing.TB, path string) []byte {
 	data, err := os.ReadFile(path)
 	require.NoError(t, err)
 	return data
 }
 
-func (f fixture) load(t *testing.T, cfg backend.Config) *Model {
+func (f fixture) load(t testing.TB, cfg backend.Config) *Model {
 	t.Helper()
 	m, err := Load(f.spec, f.tensors, cfg)
 	require.NoError(t, err)
@@ -83,7 +83,7 @@ func randomTokens(seed uint64, n int) []int {
 
 // text is a sequence under test: its blocks, and the logits of each position that has run.
 type text struct {
-	t      *testing.T
+	t      testing.TB
 	model  backend.Backend
 	tokens []int
 	pages  []backend.Block
@@ -92,7 +92,7 @@ type text struct {
 	logits [][]float32
 }
 
-func newText(t *testing.T, m backend.Backend, tokens []int) *text {
+func newText(t testing.TB, m backend.Backend, tokens []int) *text {
 	s := &text{t: t, model: m, tokens: tokens, logits: make([][]float32, len(tokens))}
 	s.state = staleBlock(t, m, backend.State, m.Layout().StateBytes)
 	for range ceilDiv(len(tokens), pageTokens) {
@@ -102,7 +102,7 @@ func newText(t *testing.T, m backend.Backend, tokens []int) *text {
 }
 
 // staleBlock returns a block full of NaNs, as recycled memory may be, or nil if its size is 0.
-func staleBlock(t *testing.T, m backend.Backend, kind backend.Kind, size int) backend.Block {
+func staleBlock(t testing.TB, m backend.Backend, kind backend.Kind, size int) backend.Block {
 	if size == 0 {
 		return nil
 	}

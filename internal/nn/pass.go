@@ -10,7 +10,7 @@ import (
 
 // pass is the state of a forward pass. All of it is reused, jobs included, so a step allocates nothing.
 type pass struct {
-	pool    *pool.Pool
+	pool    taskRunner
 	workers []worker
 
 	sequences []sequence     // one for each span
@@ -50,6 +50,13 @@ type pass struct {
 		experts     expertsJob
 		delivery    deliveryJob
 	}
+}
+
+// taskRunner is a [pool.Pool], or a benchmark's simulation of one.
+type taskRunner interface {
+	Run(tasks int, job pool.Job)
+	Threads() int
+	Close()
 }
 
 // row is one token of one sequence.
@@ -92,10 +99,9 @@ func (a *activations) from(row, column int) activations {
 	return activations{data: a.data[row*a.width+column:], width: a.width}
 }
 
-func (p *pass) start(width, threads int) {
-	p.pool = pool.New(threads)
-	p.workers = make([]worker, threads)
-	p.residual.width = width
+func (p *pass) runOn(workers taskRunner) {
+	p.pool = workers
+	p.workers = make([]worker, workers.Threads())
 }
 
 // begin lays the tokens of all the spans out as rows.

@@ -1,9 +1,9 @@
 // Package pool runs the many short parallel phases of a forward pass on a fixed set of workers.
 //
 // A phase may last only microseconds, which is too short to start goroutines or to pass tasks over a channel. So
-// [Pool.Run] gives each worker a range of task numbers, and the workers take from them with atomic operations. A worker
-// starts at the front of its own range, which keeps its reads of memory sequential. When that is empty, it steals from
-// the back of the others'. A phase ends when its tasks are done, so a worker that is slow to start holds up nobody.
+// each worker has a range of task numbers, and the workers take from them with atomic operations. A worker starts at
+// the front of its own range, which keeps its reads of memory sequential. When that is empty, it steals from the back of
+// a few others'. The caller of [Pool.Run] steals from all of them, so a worker that is slow to start holds up nobody.
 package pool
 
 import (
@@ -24,12 +24,16 @@ func (f Func) Do(worker, task int) { f(worker, task) }
 
 // Pool is a set of workers. The caller of Run is worker 0, so only one Run may be under way.
 type Pool struct {
-	job     Job
-	queues  []queue // one for each worker
-	pending counter // the tasks that are not yet done
-	phase   counter // rises with each Run, which is how workers notice it
-	closed  atomic.Bool
-	faulted atomic.Bool // a task of this phase read a page that its file has lost
+	job       Job
+	firstTask int     // the job's task that is task 0 of this phase
+	queues    []queue // one for each worker
+	_         padding
+	current   atomic.Uint64 // a phase; a change is how workers notice that there is work
+	_         padding
+	pending   atomic.Int64 // the tasks that are not yet done
+	_         padding
+	holders   atomic.Int32 // those who have yet to call Close
+	faulted   atomic.Bool  // a task of this phase read a page that its file has lost
 
 	started, finished signal
 	workers           sync.WaitGroup
@@ -38,6 +42,7 @@ type Pool struct {
 // New starts a pool of the given size.
 func New(threads int) *Pool {
 	p := &Pool{queues: make([]queue, threads)}
+	p.holders.Store(1)
 	p.started.cond.L = new(sync.Mutex)
 	p.finished.cond.L = new(sync.Mutex)
 	for worker := 1; worker < threads; worker++ {
@@ -46,18 +51,33 @@ func New(threads int) *Pool {
 	return p
 }
 
-// serve takes part in each phase, until the pool is closed.
-func (p *Pool) serve(worker int) {
-	var lastPhase int64
-	for !p.closed.Load() {
-		p.started.await(func() bool { return p.phase.Load() != lastPhase })
-		lastPhase = p.phase.Load()
-		p.work(worker)
+// Share returns p for one more holder, who must also call Close.
+func (p *Pool) Share() *Pool {
+	p.holders.Add(1)
+	return p
+}
+
+// Close ends the workers, unless the pool has other holders.
+func (p *Pool) Close() {
+	if left := p.holders.Add(-1); left != 0 {
+		return
 	}
+	p.announce(0)
+	p.workers.Wait()
 }
 
 // Threads returns the number of workers.
 func (p *Pool) Threads() int { return len(p.queues) }
+
+// serve takes part in each phase, until the pool is closed.
+func (p *Pool) serve(worker int) {
+	var last phase
+	for p.holders.Load() > 0 {
+		p.started.await(func() bool { return p.phase() != last })
+		last = p.phase()
+		p.work(worker, last)
+	}
+}
 
 // Run does tasks 0 to tasks-1 of a job and returns when all are done. If a task faults on a mapped file,
 // Run passes that to its caller's [mem.CatchFault], once no worker is in a task.
@@ -69,35 +89,41 @@ func (p *Pool) Run(tasks int, job Job) {
 		return
 	}
 	p.job = job
-	p.pending.Store(int64(tasks))
-	for i := range p.queues {
-		p.queues[i].fill(i*tasks/len(p.queues), (i+1)*tasks/len(p.queues))
+	for p.firstTask = 0; p.firstTask < tasks; p.firstTask += maxPhaseTasks {
+		p.work(0, p.announce(min(tasks-p.firstTask, maxPhaseTasks)))
+		p.finished.await(func() bool { return p.pending.Load() == 0 })
 	}
-	p.phase.Add(1)
-	p.started.wake()
-	p.work(0)
-	p.finished.await(func() bool { return p.pending.Load() == 0 })
 	if p.faulted.Load() {
 		p.faulted.Store(false)
 		mem.RaiseFault()
 	}
 }
 
-// work does tasks until none is left to take.
-func (p *Pool) work(worker int) {
+func (p *Pool) phase() phase { return phase(p.current.Load()) }
+
+// announce starts the next phase. It touches no queue, so its cost does not grow with the number of workers.
+func (p *Pool) announce(tasks int) phase {
+	next := p.phase().next(tasks)
+	p.pending.Store(int64(tasks))
+	p.current.Store(uint64(next))
+	p.started.wake()
+	return next
+}
+
+// work does tasks of a phase until it finds none to take.
+func (p *Pool) work(worker int, ph phase) {
 	var taken int64
 	takeTasks := func() {
-		for i := range p.queues {
-			q := &p.queues[(worker+i)%len(p.queues)]
-			stealing := i > 0
+		for distance := 0; distance < len(p.queues); distance = nextVictim(worker, distance) {
+			stealing := distance > 0
 			for {
-				task, ok := q.take(stealing)
+				task, ok := p.take(ph, (worker+distance)%len(p.queues), stealing)
 				if !ok {
 					break
 				}
 				taken++
-				// It is safe to read p.job here: Run cannot return before this task is counted as done.
-				p.job.Do(worker, task)
+				// It is safe to read p.job here: Run cannot go on before this task is counted as done.
+				p.job.Do(worker, p.firstTask+task)
 			}
 		}
 	}
@@ -117,43 +143,11 @@ func (p *Pool) work(worker int) {
 	}
 }
 
-// Close ends the workers.
-func (p *Pool) Close() {
-	p.closed.Store(true)
-	p.phase.Add(1)
-	p.started.wake()
-	p.workers.Wait()
-}
-
-// counter is padded, so that no two share a cache line.
-type counter struct {
-	atomic.Int64
-	_ [120]byte
-}
-
-// queue is a range of tasks. Its start is in the low 32 bits and its end in the high ones, so that a single
-// compare-and-swap can take a task from either side.
-type queue struct{ counter }
-
-func (q *queue) fill(start, end int) { q.Store(int64(end)<<32 | int64(start)) }
-
-// take removes the first task or the last, and reports whether there was any.
-func (q *queue) take(last bool) (task int, ok bool) {
-	for {
-		before := q.Load()
-		start, end := int(int32(before)), int(before>>32)
-		if start == end {
-			return 0, false
-		}
-		task = start
-		after := before + 1
-		if last {
-			task = end - 1
-			after = before - 1<<32
-		}
-		swapped := q.CompareAndSwap(before, after)
-		if swapped {
-			return task, true
-		}
+// nextVictim returns how far from a worker's own queue the next one is that it looks in. If every worker looked in
+// every queue, the cache lines that move in a phase would grow with the square of their number.
+func nextVictim(worker, distance int) int {
+	if worker == 0 || distance == 0 {
+		return distance + 1
 	}
+	return 2 * distance
 }

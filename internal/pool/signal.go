@@ -22,6 +22,7 @@ func (s *signal) await(ready func() bool) {
 		if ready() {
 			return
 		}
+		pause()
 	}
 	s.cond.L.Lock()
 	s.sleepers.Add(1)

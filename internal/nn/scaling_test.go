@@ -1,0 +1,106 @@
+package nn
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/verbatim/verbatim/internal/backend"
+	"github.com/verbatim/verbatim/internal/pool"
+)
+
+// A timingRunner has a pass cut its work for some threads, and then runs and times the tasks one by one.
+type timingRunner struct {
+	threads int
+	// phases holds the shortest time of each task in any repeat of the pass, which leaves out interruptions.
+	phases  [][]time.Duration
+	next    int           // the phase that is due
+	inTasks time.Duration // of this repeat
+}
+
+func (r *timingRunner) Threads() int { return r.threads }
+
+func (r *timingRunner) Close() {}
+
+func (r *timingRunner) Run(tasks int, job pool.Job) {
+	if r.next == len(r.phases) {
+		r.phases = append(r.phases, slices.Repeat([]time.Duration{time.Hour}, tasks))
+	}
+	times := r.phases[r.next]
+	r.next++
+	start := time.Now()
+	var elapsed time.Duration
+	for task := range tasks {
+		job.Do(0, task)
+		now := time.Since(start)
+		times[task] = min(times[task], now-elapsed)
+		elapsed = now
+	}
+	r.inTasks += time.Since(start)
+}
+
+// idealTime returns how long a pass would take on some threads, if each task went to the first that was free.
+func idealTime(b *testing.B, m *Model, threads int, spans []backend.Span) time.Duration {
+	r := &timingRunner{threads: threads}
+	m.pass.runOn(r)
+	total := time.Hour // so far, only the time between phases
+	for range 5 {
+		r.next = 0
+		r.inTasks = 0
+		start := time.Now()
+		require.NoError(b, m.Forward(spans, func(int, int, []float32) {}))
+		total = min(total, time.Since(start)-r.inTasks)
+	}
+	for _, times := range r.phases {
+		busy := make([]time.Duration, threads)
+		for _, t := range times {
+			busy[slices.Index(busy, slices.Min(busy))] += t
+		}
+		total += slices.Max(busy)
+	}
+	return total
+}
+
+// BenchmarkScalingBound reports the most that many threads could speed up a pass over the GGUF file that
+// VERBATIM_BENCH_MODEL names. It takes barriers to be free and memory to be endlessly fast, so one core can measure it.
+func BenchmarkScalingBound(b *testing.B) {
+	path := os.Getenv("VERBATIM_BENCH_MODEL")
+	if path == "" {
+		b.Skip("VERBATIM_BENCH_MODEL names no file")
+	}
+	m := open(b, path).load(b, backend.Config{Threads: 1})
+	for len(m.panels.waiting) > 0 {
+		m.panels.step(&m.pass)
+	}
+	for _, work := range []struct {
+		name                       string
+		sequences, context, tokens int
+	}{
+		{name: "decode", sequences: 1, context: 64, tokens: 1},
+		{name: "32 sequences", sequences: 32, context: 64, tokens: 1},
+		{name: "prefill", sequences: 1, tokens: 512},
+	} {
+		var spans []backend.Span
+		for range work.sequences {
+			s := newText(b, m, randomTokens(1, work.context+work.tokens))
+			if work.context > 0 {
+				forward([]*text{s}, s.span(work.context, 0))
+			}
+			spans = append(spans, s.span(work.tokens, 1))
+		}
+		b.Run(work.name, func(b *testing.B) {
+			defer m.pass.runOn(m.pass.pool)
+			for b.Loop() {
+				alone := idealTime(b, m, 1, spans)
+				for _, threads := range []int{16, 64, 192} {
+					speedUp := float64(alone) / float64(idealTime(b, m, threads, spans))
+					b.ReportMetric(speedUp, fmt.Sprintf("times/%d-threads", threads))
+				}
+			}
+		})
+	}
+}
