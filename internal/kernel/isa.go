@@ -14,8 +14,8 @@ type instructionSet struct {
 	name, family string // VERBATIM_ISA takes either
 	supported    bool   // by this CPU
 	routines
-	tokenLoops tokenLoops
-	amx        amxRoutines
+	byteRoutines
+	amx amxRoutines
 }
 
 // portable has no routines, so each operation runs its Go definition.

@@ -14,7 +14,7 @@ func call(r routine, args unsafe.Pointer)
 // The generated assembly files initialise these tables.
 var (
 	avx2Routines, avx512Routines                          routines
-	avx2Loops, avxVNNILoops, avx512Loops, avx512VNNILoops tokenLoops
+	avx2Loops, avxVNNILoops, avx512Loops, avx512VNNILoops byteRoutines
 	amxTable                                              amxRoutines
 )
 
@@ -27,23 +27,23 @@ func vectorSets() []*instructionSet {
 	return []*instructionSet{
 		{
 			name: "avx512-amx", family: "avx512", supported: vnni && x.HasAMXTile && x.HasAMXInt8 && amxAllowed(),
-			routines: avx512Routines, tokenLoops: avx512VNNILoops, amx: amxTable,
+			routines: avx512Routines, byteRoutines: avx512VNNILoops, amx: amxTable,
 		},
 		{
 			name: "avx512-vnni", family: "avx512", supported: vnni,
-			routines: avx512Routines, tokenLoops: avx512VNNILoops,
+			routines: avx512Routines, byteRoutines: avx512VNNILoops,
 		},
 		{
 			name: "avx512-bw", family: "avx512", supported: avx512,
-			routines: avx512Routines, tokenLoops: avx512Loops,
+			routines: avx512Routines, byteRoutines: avx512Loops,
 		},
 		{
 			name: "avxvnni", family: "avxvnni", supported: avx2 && x.HasAVXVNNI,
-			routines: avx2Routines, tokenLoops: avxVNNILoops,
+			routines: avx2Routines, byteRoutines: avxVNNILoops,
 		},
 		{
 			name: "avx2", family: "avx2", supported: avx2,
-			routines: avx2Routines, tokenLoops: avx2Loops,
+			routines: avx2Routines, byteRoutines: avx2Loops,
 		},
 	}
 }

@@ -14,7 +14,7 @@ func call(r routine, args unsafe.Pointer)
 // The generated assembly files initialise these tables.
 var (
 	neonRoutines                       routines
-	neonLoops, dotProdLoops, i8mmLoops tokenLoops
+	neonLoops, dotProdLoops, i8mmLoops byteRoutines
 )
 
 // vectorSets returns the SIMD instruction sets of this architecture, fastest first.
@@ -23,15 +23,15 @@ func vectorSets() []*instructionSet {
 	return []*instructionSet{
 		{
 			name: "neon-i8mm", family: "neon", supported: dotProduct && cpu.ARM64.HasI8MM,
-			routines: neonRoutines, tokenLoops: i8mmLoops,
+			routines: neonRoutines, byteRoutines: i8mmLoops,
 		},
 		{
 			name: "neon-dotprod", family: "neon", supported: dotProduct,
-			routines: neonRoutines, tokenLoops: dotProdLoops,
+			routines: neonRoutines, byteRoutines: dotProdLoops,
 		},
 		{
 			name: "neon-base", family: "neon", supported: true,
-			routines: neonRoutines, tokenLoops: neonLoops,
+			routines: neonRoutines, byteRoutines: neonLoops,
 		},
 	}
 }

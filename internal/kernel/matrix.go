@@ -26,7 +26,7 @@ type Matrix struct {
 	kind          quant.Type
 	rows, columns int
 	data          []byte
-	panels        []byte // after UsePanels, read instead of data for all but the last few rows
+	panels        []byte // after UsePanels, read instead of the start of data
 }
 
 // NewMatrix returns a matrix over the rows at the start of data.

@@ -119,7 +119,7 @@ func interleaveInPieces(t *testing.T, m *Matrix) {
 	}
 	m.Interleave(panels, Range{Start: size / 3, End: size}, new(Scratch))
 	m.Interleave(panels, Range{Start: 0, End: size / 3}, new(Scratch))
-	m.UsePanels(panels)
+	m.UsePanels(panels, size)
 }
 
 func TestProductsEqualTheDefinition(t *testing.T) {
@@ -209,7 +209,7 @@ func BenchmarkMul(b *testing.B) {
 		m := randomMatrix(rng, kind, rows, columns, aligned)
 		if size := m.PanelBytes(); size > 0 {
 			m.Interleave(m.data, Range{End: size}, new(Scratch))
-			m.UsePanels(m.data)
+			m.UsePanels(m.data, size)
 		}
 		x := make([]float32, columns)
 		for i := range x {

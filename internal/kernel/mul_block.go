@@ -62,43 +62,45 @@ const panelPrefetchBytes = 8192
 func (p *product) mulBlockPanels(s *Scratch) {
 	format := inputFormatFor(p.kind.Layout())
 	panelRows := active.panelRows
-	rowBytes := p.rowBytes()
-	panelBytes := panelRows * rowBytes
+	panelBytes := panelRows * p.rowBytes()
 
 	sumFloats := TokenGrain * panelRows
 	scratch := s.take(spillFloats + 2*sumFloats + 2*panelBytes/4)
 	sums := scratch[spillFloats:][:sumFloats] // [token][row]
-	twoPanels := View[byte](scratch[spillFloats+2*sumFloats:])
 
-	a := p.panelArgs()
+	c := panelCall{Matrix: p.Matrix, args: p.panelArgs(), twoPanels: View[byte](scratch[spillFloats+2*sumFloats:])}
+	a := &c.args
 	a.spill = unsafe.Pointer(&scratch[0])
 	a.sums = unsafe.Pointer(&sums[0])
 	a.products = unsafe.Pointer(&scratch[spillFloats+sumFloats])
 	for token := p.tokens.Start; token < p.tokens.End; token += TokenGrain {
 		inputs, stride := p.in.tokenBlocks(format, token)
-		a.inputs = &inputs[0]
-		a.lastInputs = &inputs[(p.columns/32-1)*stride]
-		a.inputPitch = stride * int(unsafe.Sizeof(inputs[0]))
-		a.tokens = min(TokenGrain, p.tokens.End-token)
-		multiply := a.chooseRoutines(p.kind)
+		c.setTokens(inputs, stride, min(TokenGrain, p.tokens.End-token))
 		for row := p.rows.Start; row < p.rows.End; row += panelRows {
-			p.selectPanel(&a, row*rowBytes, twoPanels)
+			offset := row / panelRows * panelBytes
 			rowsLeft := p.rows.End - row
 			if rowsLeft >= panelRows {
-				a.dst = &p.dstFrom(token, row)[0]
-				a.dstPitch = 4 * p.stride
-				call(multiply, unsafe.Pointer(&a))
+				c.multiply(p.dstFrom(token, row), p.stride, offset)
 				continue
 			}
 			// The routine writes a result for every row of a panel, which would overrun dst. So it leaves them in sums.
-			a.dst = &sums[0]
-			a.dstPitch = 4 * panelRows
-			call(multiply, unsafe.Pointer(&a))
+			c.multiply(sums, panelRows, offset)
 			for t := range a.tokens {
 				copy(p.dstFrom(token+t, row)[:rowsLeft], sums[t*panelRows:])
 			}
 		}
 	}
+}
+
+// A panelCall multiplies one panel of a matrix after another by the same tokens.
+type panelCall struct {
+	*Matrix
+	args        panelArgs
+	routine     routine
+	inPlace     routine // 0 if rows must be interleaved
+	inputs      []inputBlock
+	blockStride int    // from the inputs for one block of weights to those for the next
+	twoPanels   []byte // scratch
 }
 
 const (
@@ -108,33 +110,83 @@ const (
 	minAMXTokens = 28
 )
 
-// chooseRoutines sets the token loop for a's number of tokens, and returns the routine to call for each panel.
-func (a *panelArgs) chooseRoutines(kind quant.Type) routine {
-	a.panel = active.panel[kind]
-	if a.tokens < minAMXTokens || active.amx.tokenLoops[kind] == 0 {
-		a.tokenLoop = active.tokenLoops[kind]
-		return a.panel
+// setTokens takes what Input.tokenBlocks returns, and chooses the routines for the number of tokens.
+func (c *panelCall) setTokens(inputs []inputBlock, stride, tokens int) {
+	a := &c.args
+	c.inputs = inputs
+	c.blockStride = c.kind.BlockWeights() / 32 * stride
+	a.inputs = &inputs[0]
+	a.lastInputs = &inputs[(c.columns/32-1)*stride]
+	a.inputPitch = stride * int(unsafe.Sizeof(inputs[0]))
+	a.tokens = tokens
+	a.panel = active.panel[c.kind]
+	a.tokenLoop = active.tokenLoops[c.kind]
+	switch {
+	case stride == 1 && active.oneToken[c.kind] != 0:
+		c.routine = active.oneToken[c.kind]
+		c.inPlace = active.inPlace[c.kind]
+	case tokens >= minAMXTokens && active.amx.tokenLoops[c.kind] != 0:
+		a.tokenLoop = active.amx.tokenLoops[c.kind]
+		c.routine = active.amx.withTiles
+	default:
+		c.routine = a.panel
 	}
-	a.tokenLoop = active.amx.tokenLoops[kind]
-	return active.amx.withTiles
 }
 
-// selectPanel points a at the panel of the rows that start at a byte offset, and at what to prefetch meanwhile. If the
-// matrix does not have that panel ready, it is made in twoPanels, which is scratch of the size of two panels.
-func (m *Matrix) selectPanel(a *panelArgs, offset int, twoPanels []byte) {
-	if offset < len(m.panels) {
-		a.weights = &m.panels[offset]
-		a.ahead = uintptr(unsafe.Pointer(a.weights)) + panelPrefetchBytes
-		a.aheadStep = active.panelRows * m.kind.BlockBytes()
+// multiply computes the results for the panel of the rows that start at a byte offset.
+func (c *panelCall) multiply(dst []float32, stride, offset int) {
+	a := &c.args
+	a.dst = &dst[0]
+	a.dstPitch = 4 * stride
+	if offset >= len(c.panels) {
+		c.multiplyFromRows(c.data[offset:])
 		return
 	}
-	size := len(twoPanels) / 2
-	rows := m.data[offset:]
+	a.weights = &c.panels[offset]
+	a.ahead = uintptr(unsafe.Pointer(a.weights)) + panelPrefetchBytes
+	a.aheadStep = active.panelRows * c.kind.BlockBytes()
+	call(c.routine, unsafe.Pointer(a))
+}
+
+// sliceBytes is how much of a panel is made at a time for a few tokens, so that it stays in the fastest cache.
+const sliceBytes = 4096
+
+// multiplyFromRows makes the panel as it goes. Meanwhile it prefetches the next one's rows.
+func (c *panelCall) multiplyFromRows(rows []byte) {
+	size := len(c.twoPanels) / 2
 	if len(rows) < size {
 		// The last rows do not fill a panel, and the routine must not read past them.
-		padded := twoPanels[size:]
+		padded := c.twoPanels[size:]
 		copyAndPad(padded, rows)
 		rows = padded
 	}
-	a.interleave(m, twoPanels[:size], rows[:size])
+	c.args.rows = &rows[0]
+	c.args.weights = &c.twoPanels[0]
+	c.args.ahead = uintptr(unsafe.Pointer(&rows[0])) + uintptr(size)
+	if c.inPlace != 0 {
+		call(c.inPlace, unsafe.Pointer(&c.args))
+		return
+	}
+	a := c.args
+	a.dst, a.dstPitch = (*float32)(a.sums), 4*active.panelRows
+
+	blocks := c.args.blocks
+	blockBytes := c.kind.BlockBytes()
+	perSlice := blocks
+	if a.tokens < minAMXTokens {
+		perSlice = divideRoundingUp(sliceBytes, active.panelRows*blockBytes)
+	}
+	for block := 0; block < blocks; block += a.blocks {
+		a.blocks = perSlice
+		if left := blocks - block; left < 2*perSlice {
+			a.blocks = left
+			a.dst, a.dstPitch = c.args.dst, c.args.dstPitch
+		}
+		a.rows = &rows[block*blockBytes]
+		a.inputs = &c.inputs[block*c.blockStride]
+		call(active.interleave[c.kind], unsafe.Pointer(&a))
+		call(c.routine, unsafe.Pointer(&a))
+		a.ahead += uintptr(a.blocks * a.aheadStep)
+		a.resume = 1
+	}
 }

@@ -11,39 +11,33 @@ TEXT tokensQ4_0<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_inputPitch+0(R0), R20
 	ADD R20, R1
 	TBZ $0, R4, l1
-	FMOVQ 0(R2), F18
-	FMOVQ 16(R2), F19
-	FMOVQ 32(R2), F20
-	FMOVQ 0(R3), F21
-	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
-	WORD $0x4f92e016 // sdot v22.4s, v0.16b, v18.4b[0]
-	WORD $0x4fb2e036 // sdot v22.4s, v1.16b, v18.4b[1]
-	WORD $0x4f92e856 // sdot v22.4s, v2.16b, v18.4b[2]
-	WORD $0x4fb2e876 // sdot v22.4s, v3.16b, v18.4b[3]
-	WORD $0x4f93e096 // sdot v22.4s, v4.16b, v19.4b[0]
-	WORD $0x4fb3e0b6 // sdot v22.4s, v5.16b, v19.4b[1]
-	WORD $0x4f93e8d6 // sdot v22.4s, v6.16b, v19.4b[2]
-	WORD $0x4fb3e8f6 // sdot v22.4s, v7.16b, v19.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	VLD1.P 48(R2), [V18.S4, V19.S4, V20.S4]
+	VLD1 0(R3), [V22.S4, V23.S4]
+	WORD $0x4e0c0695 // dup v21.4s, v20.s[1]
+	WORD $0x4f92e015 // sdot v21.4s, v0.16b, v18.4b[0]
+	WORD $0x4fb2e035 // sdot v21.4s, v1.16b, v18.4b[1]
+	WORD $0x4f92e855 // sdot v21.4s, v2.16b, v18.4b[2]
+	WORD $0x4fb2e875 // sdot v21.4s, v3.16b, v18.4b[3]
+	WORD $0x4f93e095 // sdot v21.4s, v4.16b, v19.4b[0]
+	WORD $0x4fb3e0b5 // sdot v21.4s, v5.16b, v19.4b[1]
+	WORD $0x4f93e8d5 // sdot v21.4s, v6.16b, v19.4b[2]
+	WORD $0x4fb3e8f5 // sdot v21.4s, v7.16b, v19.4b[3]
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4f94911f // fmul v31.4s, v8.4s, v20.s[0]
-	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
-	FMOVQ F21, 0(R3)
-	FMOVQ 16(R3), F21
-	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
-	WORD $0x4f92e136 // sdot v22.4s, v9.16b, v18.4b[0]
-	WORD $0x4fb2e156 // sdot v22.4s, v10.16b, v18.4b[1]
-	WORD $0x4f92e976 // sdot v22.4s, v11.16b, v18.4b[2]
-	WORD $0x4fb2e996 // sdot v22.4s, v12.16b, v18.4b[3]
-	WORD $0x4f93e1b6 // sdot v22.4s, v13.16b, v19.4b[0]
-	WORD $0x4fb3e1d6 // sdot v22.4s, v14.16b, v19.4b[1]
-	WORD $0x4f93e9f6 // sdot v22.4s, v15.16b, v19.4b[2]
-	WORD $0x4fb3ea16 // sdot v22.4s, v16.16b, v19.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e3fceb6 // fmla v22.4s, v21.4s, v31.4s
+	WORD $0x4e0c0695 // dup v21.4s, v20.s[1]
+	WORD $0x4f92e135 // sdot v21.4s, v9.16b, v18.4b[0]
+	WORD $0x4fb2e155 // sdot v21.4s, v10.16b, v18.4b[1]
+	WORD $0x4f92e975 // sdot v21.4s, v11.16b, v18.4b[2]
+	WORD $0x4fb2e995 // sdot v21.4s, v12.16b, v18.4b[3]
+	WORD $0x4f93e1b5 // sdot v21.4s, v13.16b, v19.4b[0]
+	WORD $0x4fb3e1d5 // sdot v21.4s, v14.16b, v19.4b[1]
+	WORD $0x4f93e9f5 // sdot v21.4s, v15.16b, v19.4b[2]
+	WORD $0x4fb3ea15 // sdot v21.4s, v16.16b, v19.4b[3]
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4f94923f // fmul v31.4s, v17.4s, v20.s[0]
-	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
-	FMOVQ F21, 16(R3)
-	ADD $48, R2
-	ADD $32, R3
+	WORD $0x4e3fceb7 // fmla v23.4s, v21.4s, v31.4s
+	VST1.P [V22.S4, V23.S4], 32(R3)
 l1:
 	LSR $1, R4
 	CMP $0, R4
@@ -90,62 +84,50 @@ l1:
 	WORD $0x4e9079f0 // zip2 v16.4s, v15.4s, v16.4s
 	WORD $0x4ebf1fef // orr v15.16b, v31.16b, v31.16b
 l3:
-	FMOVQ 0(R2), F31
-	FMOVQ 48(R2), F19
-	WORD $0x4ed33bf2 // zip1 v18.2d, v31.2d, v19.2d
-	WORD $0x4ed37bf3 // zip2 v19.2d, v31.2d, v19.2d
-	FMOVQ 32(R2), F22
-	FMOVQ 16(R2), F31
-	FMOVQ 64(R2), F21
-	WORD $0x4ed53bf4 // zip1 v20.2d, v31.2d, v21.2d
-	WORD $0x4ed57bf5 // zip2 v21.2d, v31.2d, v21.2d
-	FMOVQ 80(R2), F23
-	FMOVQ 0(R3), F24
-	FMOVQ 32(R3), F25
+	VLD1.P 48(R2), [V18.S4, V19.S4, V20.S4]
+	VLD1.P 48(R2), [V21.S4, V22.S4, V23.S4]
+	WORD $0x4ed53a58 // zip1 v24.2d, v18.2d, v21.2d
+	WORD $0x4ed57a55 // zip2 v21.2d, v18.2d, v21.2d
+	WORD $0x4ed63a72 // zip1 v18.2d, v19.2d, v22.2d
+	WORD $0x4ed67a76 // zip2 v22.2d, v19.2d, v22.2d
+	VLD1 0(R3), [V27.S4, V28.S4, V29.S4, V30.S4]
+	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x6f00e41a // movi v26.2d, #0
-	WORD $0x6f00e41b // movi v27.2d, #0
-	WORD $0x4e80a65a // smmla v26.4s, v18.16b, v0.16b
-	WORD $0x4e81a65b // smmla v27.4s, v18.16b, v1.16b
-	WORD $0x4e82a67a // smmla v26.4s, v19.16b, v2.16b
-	WORD $0x4e83a67b // smmla v27.4s, v19.16b, v3.16b
-	WORD $0x4e84a69a // smmla v26.4s, v20.16b, v4.16b
-	WORD $0x4e85a69b // smmla v27.4s, v20.16b, v5.16b
-	WORD $0x4e86a6ba // smmla v26.4s, v21.16b, v6.16b
-	WORD $0x4e87a6bb // smmla v27.4s, v21.16b, v7.16b
-	WORD $0x4edb3b5c // zip1 v28.2d, v26.2d, v27.2d
-	WORD $0x4edb7b5b // zip2 v27.2d, v26.2d, v27.2d
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
-	WORD $0x4e3fcf98 // fmla v24.4s, v28.4s, v31.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4e80a719 // smmla v25.4s, v24.16b, v0.16b
+	WORD $0x4e81a71a // smmla v26.4s, v24.16b, v1.16b
+	WORD $0x4e82a6b9 // smmla v25.4s, v21.16b, v2.16b
+	WORD $0x4e83a6ba // smmla v26.4s, v21.16b, v3.16b
+	WORD $0x4e84a659 // smmla v25.4s, v18.16b, v4.16b
+	WORD $0x4e85a65a // smmla v26.4s, v18.16b, v5.16b
+	WORD $0x4e86a6d9 // smmla v25.4s, v22.16b, v6.16b
+	WORD $0x4e87a6da // smmla v26.4s, v22.16b, v7.16b
+	WORD $0x4eda3b33 // zip1 v19.2d, v25.2d, v26.2d
+	WORD $0x4eda7b3a // zip2 v26.2d, v25.2d, v26.2d
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f94911f // fmul v31.4s, v8.4s, v20.s[0]
+	WORD $0x4e3fce7b // fmla v27.4s, v19.4s, v31.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4f97911f // fmul v31.4s, v8.4s, v23.s[0]
-	WORD $0x4e3fcf79 // fmla v25.4s, v27.4s, v31.4s
-	FMOVQ F24, 0(R3)
-	FMOVQ F25, 32(R3)
-	FMOVQ 16(R3), F24
-	FMOVQ 48(R3), F25
+	WORD $0x4e3fcf5d // fmla v29.4s, v26.4s, v31.4s
+	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x6f00e41a // movi v26.2d, #0
-	WORD $0x6f00e41b // movi v27.2d, #0
-	WORD $0x4e89a65a // smmla v26.4s, v18.16b, v9.16b
-	WORD $0x4e8aa65b // smmla v27.4s, v18.16b, v10.16b
-	WORD $0x4e8ba67a // smmla v26.4s, v19.16b, v11.16b
-	WORD $0x4e8ca67b // smmla v27.4s, v19.16b, v12.16b
-	WORD $0x4e8da69a // smmla v26.4s, v20.16b, v13.16b
-	WORD $0x4e8ea69b // smmla v27.4s, v20.16b, v14.16b
-	WORD $0x4e8fa6ba // smmla v26.4s, v21.16b, v15.16b
-	WORD $0x4e90a6bb // smmla v27.4s, v21.16b, v16.16b
-	WORD $0x4edb3b5c // zip1 v28.2d, v26.2d, v27.2d
-	WORD $0x4edb7b5b // zip2 v27.2d, v26.2d, v27.2d
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4f96923f // fmul v31.4s, v17.4s, v22.s[0]
-	WORD $0x4e3fcf98 // fmla v24.4s, v28.4s, v31.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4e89a719 // smmla v25.4s, v24.16b, v9.16b
+	WORD $0x4e8aa71a // smmla v26.4s, v24.16b, v10.16b
+	WORD $0x4e8ba6b9 // smmla v25.4s, v21.16b, v11.16b
+	WORD $0x4e8ca6ba // smmla v26.4s, v21.16b, v12.16b
+	WORD $0x4e8da659 // smmla v25.4s, v18.16b, v13.16b
+	WORD $0x4e8ea65a // smmla v26.4s, v18.16b, v14.16b
+	WORD $0x4e8fa6d9 // smmla v25.4s, v22.16b, v15.16b
+	WORD $0x4e90a6da // smmla v26.4s, v22.16b, v16.16b
+	WORD $0x4eda3b33 // zip1 v19.2d, v25.2d, v26.2d
+	WORD $0x4eda7b3a // zip2 v26.2d, v25.2d, v26.2d
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f94923f // fmul v31.4s, v17.4s, v20.s[0]
+	WORD $0x4e3fce7c // fmla v28.4s, v19.4s, v31.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4f97923f // fmul v31.4s, v17.4s, v23.s[0]
-	WORD $0x4e3fcf79 // fmla v25.4s, v27.4s, v31.4s
-	FMOVQ F24, 16(R3)
-	FMOVQ F25, 48(R3)
-	ADD $96, R2
-	ADD $64, R3
+	WORD $0x4e3fcf5e // fmla v30.4s, v26.4s, v31.4s
+	VST1.P [V27.S4, V28.S4, V29.S4, V30.S4], 64(R3)
 	SUBS $1, R4
 	BNE l3
 l2:
@@ -158,41 +140,35 @@ TEXT tokensQ4_1<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_inputPitch+0(R0), R20
 	ADD R20, R1
 	TBZ $0, R4, l1
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 0(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x4f94e018 // sdot v24.4s, v0.16b, v20.4b[0]
-	WORD $0x4fb4e038 // sdot v24.4s, v1.16b, v20.4b[1]
-	WORD $0x4f94e858 // sdot v24.4s, v2.16b, v20.4b[2]
-	WORD $0x4fb4e878 // sdot v24.4s, v3.16b, v20.4b[3]
-	WORD $0x4f95e098 // sdot v24.4s, v4.16b, v21.4b[0]
-	WORD $0x4fb5e0b8 // sdot v24.4s, v5.16b, v21.4b[1]
-	WORD $0x4f95e8d8 // sdot v24.4s, v6.16b, v21.4b[2]
-	WORD $0x4fb5e8f8 // sdot v24.4s, v7.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	VLD1.P 48(R2), [V20.S4, V21.S4, V22.S4]
+	VLD1 0(R3), [V24.S4, V25.S4]
+	WORD $0x6f00e417 // movi v23.2d, #0
+	WORD $0x4f94e017 // sdot v23.4s, v0.16b, v20.4b[0]
+	WORD $0x4fb4e037 // sdot v23.4s, v1.16b, v20.4b[1]
+	WORD $0x4f94e857 // sdot v23.4s, v2.16b, v20.4b[2]
+	WORD $0x4fb4e877 // sdot v23.4s, v3.16b, v20.4b[3]
+	WORD $0x4f95e097 // sdot v23.4s, v4.16b, v21.4b[0]
+	WORD $0x4fb5e0b7 // sdot v23.4s, v5.16b, v21.4b[1]
+	WORD $0x4f95e8d7 // sdot v23.4s, v6.16b, v21.4b[2]
+	WORD $0x4fb5e8f7 // sdot v23.4s, v7.16b, v21.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x4fb61137 // fmla v23.4s, v9.4s, v22.s[1]
-	FMOVQ F23, 0(R3)
-	FMOVQ 16(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x4f94e158 // sdot v24.4s, v10.16b, v20.4b[0]
-	WORD $0x4fb4e178 // sdot v24.4s, v11.16b, v20.4b[1]
-	WORD $0x4f94e998 // sdot v24.4s, v12.16b, v20.4b[2]
-	WORD $0x4fb4e9b8 // sdot v24.4s, v13.16b, v20.4b[3]
-	WORD $0x4f95e1d8 // sdot v24.4s, v14.16b, v21.4b[0]
-	WORD $0x4fb5e1f8 // sdot v24.4s, v15.16b, v21.4b[1]
-	WORD $0x4f95ea18 // sdot v24.4s, v16.16b, v21.4b[2]
-	WORD $0x4fb5ea38 // sdot v24.4s, v17.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e3fcef8 // fmla v24.4s, v23.4s, v31.4s
+	WORD $0x4fb61138 // fmla v24.4s, v9.4s, v22.s[1]
+	WORD $0x6f00e417 // movi v23.2d, #0
+	WORD $0x4f94e157 // sdot v23.4s, v10.16b, v20.4b[0]
+	WORD $0x4fb4e177 // sdot v23.4s, v11.16b, v20.4b[1]
+	WORD $0x4f94e997 // sdot v23.4s, v12.16b, v20.4b[2]
+	WORD $0x4fb4e9b7 // sdot v23.4s, v13.16b, v20.4b[3]
+	WORD $0x4f95e1d7 // sdot v23.4s, v14.16b, v21.4b[0]
+	WORD $0x4fb5e1f7 // sdot v23.4s, v15.16b, v21.4b[1]
+	WORD $0x4f95ea17 // sdot v23.4s, v16.16b, v21.4b[2]
+	WORD $0x4fb5ea37 // sdot v23.4s, v17.16b, v21.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x4fb61277 // fmla v23.4s, v19.4s, v22.s[1]
-	FMOVQ F23, 16(R3)
-	ADD $48, R2
-	ADD $32, R3
+	WORD $0x4e3fcef9 // fmla v25.4s, v23.4s, v31.4s
+	WORD $0x4fb61279 // fmla v25.4s, v19.4s, v22.s[1]
+	VST1.P [V24.S4, V25.S4], 32(R3)
 l1:
 	LSR $1, R4
 	CMP $0, R4
@@ -222,65 +198,60 @@ l1:
 	WORD $0x4e917a11 // zip2 v17.4s, v16.4s, v17.4s
 	WORD $0x4ebf1ff0 // orr v16.16b, v31.16b, v31.16b
 l3:
-	FMOVQ 0(R2), F31
-	FMOVQ 48(R2), F21
-	WORD $0x4ed53bf4 // zip1 v20.2d, v31.2d, v21.2d
-	WORD $0x4ed57bf5 // zip2 v21.2d, v31.2d, v21.2d
-	FMOVQ 32(R2), F24
-	FMOVQ 16(R2), F31
-	FMOVQ 64(R2), F23
-	WORD $0x4ed73bf6 // zip1 v22.2d, v31.2d, v23.2d
-	WORD $0x4ed77bf7 // zip2 v23.2d, v31.2d, v23.2d
-	FMOVQ 80(R2), F25
-	FMOVQ 0(R3), F26
-	FMOVQ 32(R3), F27
+	VLD1.P 48(R2), [V20.S4, V21.S4, V22.S4]
+	VLD1.P 48(R2), [V23.S4, V24.S4, V25.S4]
+	WORD $0x4ed73a9a // zip1 v26.2d, v20.2d, v23.2d
+	WORD $0x4ed77a97 // zip2 v23.2d, v20.2d, v23.2d
+	WORD $0x4ed83ab4 // zip1 v20.2d, v21.2d, v24.2d
+	WORD $0x4ed87ab8 // zip2 v24.2d, v21.2d, v24.2d
+	FMOVQ 0(R3), F29
+	FMOVQ 32(R3), F30
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e80a69c // smmla v28.4s, v20.16b, v0.16b
-	WORD $0x4e81a69d // smmla v29.4s, v20.16b, v1.16b
-	WORD $0x4e82a6bc // smmla v28.4s, v21.16b, v2.16b
-	WORD $0x4e83a6bd // smmla v29.4s, v21.16b, v3.16b
-	WORD $0x4e84a6dc // smmla v28.4s, v22.16b, v4.16b
-	WORD $0x4e85a6dd // smmla v29.4s, v22.16b, v5.16b
-	WORD $0x4e86a6fc // smmla v28.4s, v23.16b, v6.16b
-	WORD $0x4e87a6fd // smmla v29.4s, v23.16b, v7.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98911f // fmul v31.4s, v8.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4fb8113a // fmla v26.4s, v9.4s, v24.s[1]
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e80a75b // smmla v27.4s, v26.16b, v0.16b
+	WORD $0x4e81a75c // smmla v28.4s, v26.16b, v1.16b
+	WORD $0x4e82a6fb // smmla v27.4s, v23.16b, v2.16b
+	WORD $0x4e83a6fc // smmla v28.4s, v23.16b, v3.16b
+	WORD $0x4e84a69b // smmla v27.4s, v20.16b, v4.16b
+	WORD $0x4e85a69c // smmla v28.4s, v20.16b, v5.16b
+	WORD $0x4e86a71b // smmla v27.4s, v24.16b, v6.16b
+	WORD $0x4e87a71c // smmla v28.4s, v24.16b, v7.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4fb6113d // fmla v29.4s, v9.4s, v22.s[1]
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99911f // fmul v31.4s, v8.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
-	WORD $0x4fb9113b // fmla v27.4s, v9.4s, v25.s[1]
-	FMOVQ F26, 0(R3)
-	FMOVQ F27, 32(R3)
-	FMOVQ 16(R3), F26
-	FMOVQ 48(R3), F27
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	WORD $0x4fb9113e // fmla v30.4s, v9.4s, v25.s[1]
+	FMOVQ F29, 0(R3)
+	FMOVQ F30, 32(R3)
+	FMOVQ 16(R3), F29
+	FMOVQ 48(R3), F30
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e8aa69c // smmla v28.4s, v20.16b, v10.16b
-	WORD $0x4e8ba69d // smmla v29.4s, v20.16b, v11.16b
-	WORD $0x4e8ca6bc // smmla v28.4s, v21.16b, v12.16b
-	WORD $0x4e8da6bd // smmla v29.4s, v21.16b, v13.16b
-	WORD $0x4e8ea6dc // smmla v28.4s, v22.16b, v14.16b
-	WORD $0x4e8fa6dd // smmla v29.4s, v22.16b, v15.16b
-	WORD $0x4e90a6fc // smmla v28.4s, v23.16b, v16.16b
-	WORD $0x4e91a6fd // smmla v29.4s, v23.16b, v17.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98925f // fmul v31.4s, v18.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4fb8127a // fmla v26.4s, v19.4s, v24.s[1]
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e8aa75b // smmla v27.4s, v26.16b, v10.16b
+	WORD $0x4e8ba75c // smmla v28.4s, v26.16b, v11.16b
+	WORD $0x4e8ca6fb // smmla v27.4s, v23.16b, v12.16b
+	WORD $0x4e8da6fc // smmla v28.4s, v23.16b, v13.16b
+	WORD $0x4e8ea69b // smmla v27.4s, v20.16b, v14.16b
+	WORD $0x4e8fa69c // smmla v28.4s, v20.16b, v15.16b
+	WORD $0x4e90a71b // smmla v27.4s, v24.16b, v16.16b
+	WORD $0x4e91a71c // smmla v28.4s, v24.16b, v17.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4fb6127d // fmla v29.4s, v19.4s, v22.s[1]
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99925f // fmul v31.4s, v18.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
-	WORD $0x4fb9127b // fmla v27.4s, v19.4s, v25.s[1]
-	FMOVQ F26, 16(R3)
-	FMOVQ F27, 48(R3)
-	ADD $96, R2
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	WORD $0x4fb9127e // fmla v30.4s, v19.4s, v25.s[1]
+	FMOVQ F29, 16(R3)
+	FMOVQ F30, 48(R3)
 	ADD $64, R3
 	SUBS $1, R4
 	BNE l3
@@ -295,39 +266,33 @@ TEXT tokensQ5_0<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_inputPitch+0(R0), R20
 	ADD R20, R1
 	TBZ $0, R4, l1
-	FMOVQ 0(R2), F18
-	FMOVQ 16(R2), F19
-	FMOVQ 32(R2), F20
-	FMOVQ 0(R3), F21
-	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
-	WORD $0x4f92e016 // sdot v22.4s, v0.16b, v18.4b[0]
-	WORD $0x4fb2e036 // sdot v22.4s, v1.16b, v18.4b[1]
-	WORD $0x4f92e856 // sdot v22.4s, v2.16b, v18.4b[2]
-	WORD $0x4fb2e876 // sdot v22.4s, v3.16b, v18.4b[3]
-	WORD $0x4f93e096 // sdot v22.4s, v4.16b, v19.4b[0]
-	WORD $0x4fb3e0b6 // sdot v22.4s, v5.16b, v19.4b[1]
-	WORD $0x4f93e8d6 // sdot v22.4s, v6.16b, v19.4b[2]
-	WORD $0x4fb3e8f6 // sdot v22.4s, v7.16b, v19.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	VLD1.P 48(R2), [V18.S4, V19.S4, V20.S4]
+	VLD1 0(R3), [V22.S4, V23.S4]
+	WORD $0x4e0c0695 // dup v21.4s, v20.s[1]
+	WORD $0x4f92e015 // sdot v21.4s, v0.16b, v18.4b[0]
+	WORD $0x4fb2e035 // sdot v21.4s, v1.16b, v18.4b[1]
+	WORD $0x4f92e855 // sdot v21.4s, v2.16b, v18.4b[2]
+	WORD $0x4fb2e875 // sdot v21.4s, v3.16b, v18.4b[3]
+	WORD $0x4f93e095 // sdot v21.4s, v4.16b, v19.4b[0]
+	WORD $0x4fb3e0b5 // sdot v21.4s, v5.16b, v19.4b[1]
+	WORD $0x4f93e8d5 // sdot v21.4s, v6.16b, v19.4b[2]
+	WORD $0x4fb3e8f5 // sdot v21.4s, v7.16b, v19.4b[3]
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4f94911f // fmul v31.4s, v8.4s, v20.s[0]
-	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
-	FMOVQ F21, 0(R3)
-	FMOVQ 16(R3), F21
-	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
-	WORD $0x4f92e136 // sdot v22.4s, v9.16b, v18.4b[0]
-	WORD $0x4fb2e156 // sdot v22.4s, v10.16b, v18.4b[1]
-	WORD $0x4f92e976 // sdot v22.4s, v11.16b, v18.4b[2]
-	WORD $0x4fb2e996 // sdot v22.4s, v12.16b, v18.4b[3]
-	WORD $0x4f93e1b6 // sdot v22.4s, v13.16b, v19.4b[0]
-	WORD $0x4fb3e1d6 // sdot v22.4s, v14.16b, v19.4b[1]
-	WORD $0x4f93e9f6 // sdot v22.4s, v15.16b, v19.4b[2]
-	WORD $0x4fb3ea16 // sdot v22.4s, v16.16b, v19.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e3fceb6 // fmla v22.4s, v21.4s, v31.4s
+	WORD $0x4e0c0695 // dup v21.4s, v20.s[1]
+	WORD $0x4f92e135 // sdot v21.4s, v9.16b, v18.4b[0]
+	WORD $0x4fb2e155 // sdot v21.4s, v10.16b, v18.4b[1]
+	WORD $0x4f92e975 // sdot v21.4s, v11.16b, v18.4b[2]
+	WORD $0x4fb2e995 // sdot v21.4s, v12.16b, v18.4b[3]
+	WORD $0x4f93e1b5 // sdot v21.4s, v13.16b, v19.4b[0]
+	WORD $0x4fb3e1d5 // sdot v21.4s, v14.16b, v19.4b[1]
+	WORD $0x4f93e9f5 // sdot v21.4s, v15.16b, v19.4b[2]
+	WORD $0x4fb3ea15 // sdot v21.4s, v16.16b, v19.4b[3]
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4f94923f // fmul v31.4s, v17.4s, v20.s[0]
-	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
-	FMOVQ F21, 16(R3)
-	ADD $48, R2
-	ADD $32, R3
+	WORD $0x4e3fceb7 // fmla v23.4s, v21.4s, v31.4s
+	VST1.P [V22.S4, V23.S4], 32(R3)
 l1:
 	LSR $1, R4
 	CMP $0, R4
@@ -374,62 +339,50 @@ l1:
 	WORD $0x4e9079f0 // zip2 v16.4s, v15.4s, v16.4s
 	WORD $0x4ebf1fef // orr v15.16b, v31.16b, v31.16b
 l3:
-	FMOVQ 0(R2), F31
-	FMOVQ 48(R2), F19
-	WORD $0x4ed33bf2 // zip1 v18.2d, v31.2d, v19.2d
-	WORD $0x4ed37bf3 // zip2 v19.2d, v31.2d, v19.2d
-	FMOVQ 32(R2), F22
-	FMOVQ 16(R2), F31
-	FMOVQ 64(R2), F21
-	WORD $0x4ed53bf4 // zip1 v20.2d, v31.2d, v21.2d
-	WORD $0x4ed57bf5 // zip2 v21.2d, v31.2d, v21.2d
-	FMOVQ 80(R2), F23
-	FMOVQ 0(R3), F24
-	FMOVQ 32(R3), F25
+	VLD1.P 48(R2), [V18.S4, V19.S4, V20.S4]
+	VLD1.P 48(R2), [V21.S4, V22.S4, V23.S4]
+	WORD $0x4ed53a58 // zip1 v24.2d, v18.2d, v21.2d
+	WORD $0x4ed57a55 // zip2 v21.2d, v18.2d, v21.2d
+	WORD $0x4ed63a72 // zip1 v18.2d, v19.2d, v22.2d
+	WORD $0x4ed67a76 // zip2 v22.2d, v19.2d, v22.2d
+	VLD1 0(R3), [V27.S4, V28.S4, V29.S4, V30.S4]
+	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x6f00e41a // movi v26.2d, #0
-	WORD $0x6f00e41b // movi v27.2d, #0
-	WORD $0x4e80a65a // smmla v26.4s, v18.16b, v0.16b
-	WORD $0x4e81a65b // smmla v27.4s, v18.16b, v1.16b
-	WORD $0x4e82a67a // smmla v26.4s, v19.16b, v2.16b
-	WORD $0x4e83a67b // smmla v27.4s, v19.16b, v3.16b
-	WORD $0x4e84a69a // smmla v26.4s, v20.16b, v4.16b
-	WORD $0x4e85a69b // smmla v27.4s, v20.16b, v5.16b
-	WORD $0x4e86a6ba // smmla v26.4s, v21.16b, v6.16b
-	WORD $0x4e87a6bb // smmla v27.4s, v21.16b, v7.16b
-	WORD $0x4edb3b5c // zip1 v28.2d, v26.2d, v27.2d
-	WORD $0x4edb7b5b // zip2 v27.2d, v26.2d, v27.2d
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
-	WORD $0x4e3fcf98 // fmla v24.4s, v28.4s, v31.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4e80a719 // smmla v25.4s, v24.16b, v0.16b
+	WORD $0x4e81a71a // smmla v26.4s, v24.16b, v1.16b
+	WORD $0x4e82a6b9 // smmla v25.4s, v21.16b, v2.16b
+	WORD $0x4e83a6ba // smmla v26.4s, v21.16b, v3.16b
+	WORD $0x4e84a659 // smmla v25.4s, v18.16b, v4.16b
+	WORD $0x4e85a65a // smmla v26.4s, v18.16b, v5.16b
+	WORD $0x4e86a6d9 // smmla v25.4s, v22.16b, v6.16b
+	WORD $0x4e87a6da // smmla v26.4s, v22.16b, v7.16b
+	WORD $0x4eda3b33 // zip1 v19.2d, v25.2d, v26.2d
+	WORD $0x4eda7b3a // zip2 v26.2d, v25.2d, v26.2d
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f94911f // fmul v31.4s, v8.4s, v20.s[0]
+	WORD $0x4e3fce7b // fmla v27.4s, v19.4s, v31.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4f97911f // fmul v31.4s, v8.4s, v23.s[0]
-	WORD $0x4e3fcf79 // fmla v25.4s, v27.4s, v31.4s
-	FMOVQ F24, 0(R3)
-	FMOVQ F25, 32(R3)
-	FMOVQ 16(R3), F24
-	FMOVQ 48(R3), F25
+	WORD $0x4e3fcf5d // fmla v29.4s, v26.4s, v31.4s
+	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x6f00e41a // movi v26.2d, #0
-	WORD $0x6f00e41b // movi v27.2d, #0
-	WORD $0x4e89a65a // smmla v26.4s, v18.16b, v9.16b
-	WORD $0x4e8aa65b // smmla v27.4s, v18.16b, v10.16b
-	WORD $0x4e8ba67a // smmla v26.4s, v19.16b, v11.16b
-	WORD $0x4e8ca67b // smmla v27.4s, v19.16b, v12.16b
-	WORD $0x4e8da69a // smmla v26.4s, v20.16b, v13.16b
-	WORD $0x4e8ea69b // smmla v27.4s, v20.16b, v14.16b
-	WORD $0x4e8fa6ba // smmla v26.4s, v21.16b, v15.16b
-	WORD $0x4e90a6bb // smmla v27.4s, v21.16b, v16.16b
-	WORD $0x4edb3b5c // zip1 v28.2d, v26.2d, v27.2d
-	WORD $0x4edb7b5b // zip2 v27.2d, v26.2d, v27.2d
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4f96923f // fmul v31.4s, v17.4s, v22.s[0]
-	WORD $0x4e3fcf98 // fmla v24.4s, v28.4s, v31.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4e89a719 // smmla v25.4s, v24.16b, v9.16b
+	WORD $0x4e8aa71a // smmla v26.4s, v24.16b, v10.16b
+	WORD $0x4e8ba6b9 // smmla v25.4s, v21.16b, v11.16b
+	WORD $0x4e8ca6ba // smmla v26.4s, v21.16b, v12.16b
+	WORD $0x4e8da659 // smmla v25.4s, v18.16b, v13.16b
+	WORD $0x4e8ea65a // smmla v26.4s, v18.16b, v14.16b
+	WORD $0x4e8fa6d9 // smmla v25.4s, v22.16b, v15.16b
+	WORD $0x4e90a6da // smmla v26.4s, v22.16b, v16.16b
+	WORD $0x4eda3b33 // zip1 v19.2d, v25.2d, v26.2d
+	WORD $0x4eda7b3a // zip2 v26.2d, v25.2d, v26.2d
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f94923f // fmul v31.4s, v17.4s, v20.s[0]
+	WORD $0x4e3fce7c // fmla v28.4s, v19.4s, v31.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4f97923f // fmul v31.4s, v17.4s, v23.s[0]
-	WORD $0x4e3fcf79 // fmla v25.4s, v27.4s, v31.4s
-	FMOVQ F24, 16(R3)
-	FMOVQ F25, 48(R3)
-	ADD $96, R2
-	ADD $64, R3
+	WORD $0x4e3fcf5e // fmla v30.4s, v26.4s, v31.4s
+	VST1.P [V27.S4, V28.S4, V29.S4, V30.S4], 64(R3)
 	SUBS $1, R4
 	BNE l3
 l2:
@@ -442,41 +395,35 @@ TEXT tokensQ5_1<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_inputPitch+0(R0), R20
 	ADD R20, R1
 	TBZ $0, R4, l1
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 0(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x4f94e018 // sdot v24.4s, v0.16b, v20.4b[0]
-	WORD $0x4fb4e038 // sdot v24.4s, v1.16b, v20.4b[1]
-	WORD $0x4f94e858 // sdot v24.4s, v2.16b, v20.4b[2]
-	WORD $0x4fb4e878 // sdot v24.4s, v3.16b, v20.4b[3]
-	WORD $0x4f95e098 // sdot v24.4s, v4.16b, v21.4b[0]
-	WORD $0x4fb5e0b8 // sdot v24.4s, v5.16b, v21.4b[1]
-	WORD $0x4f95e8d8 // sdot v24.4s, v6.16b, v21.4b[2]
-	WORD $0x4fb5e8f8 // sdot v24.4s, v7.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	VLD1.P 48(R2), [V20.S4, V21.S4, V22.S4]
+	VLD1 0(R3), [V24.S4, V25.S4]
+	WORD $0x6f00e417 // movi v23.2d, #0
+	WORD $0x4f94e017 // sdot v23.4s, v0.16b, v20.4b[0]
+	WORD $0x4fb4e037 // sdot v23.4s, v1.16b, v20.4b[1]
+	WORD $0x4f94e857 // sdot v23.4s, v2.16b, v20.4b[2]
+	WORD $0x4fb4e877 // sdot v23.4s, v3.16b, v20.4b[3]
+	WORD $0x4f95e097 // sdot v23.4s, v4.16b, v21.4b[0]
+	WORD $0x4fb5e0b7 // sdot v23.4s, v5.16b, v21.4b[1]
+	WORD $0x4f95e8d7 // sdot v23.4s, v6.16b, v21.4b[2]
+	WORD $0x4fb5e8f7 // sdot v23.4s, v7.16b, v21.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x4fb61137 // fmla v23.4s, v9.4s, v22.s[1]
-	FMOVQ F23, 0(R3)
-	FMOVQ 16(R3), F23
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x4f94e158 // sdot v24.4s, v10.16b, v20.4b[0]
-	WORD $0x4fb4e178 // sdot v24.4s, v11.16b, v20.4b[1]
-	WORD $0x4f94e998 // sdot v24.4s, v12.16b, v20.4b[2]
-	WORD $0x4fb4e9b8 // sdot v24.4s, v13.16b, v20.4b[3]
-	WORD $0x4f95e1d8 // sdot v24.4s, v14.16b, v21.4b[0]
-	WORD $0x4fb5e1f8 // sdot v24.4s, v15.16b, v21.4b[1]
-	WORD $0x4f95ea18 // sdot v24.4s, v16.16b, v21.4b[2]
-	WORD $0x4fb5ea38 // sdot v24.4s, v17.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e3fcef8 // fmla v24.4s, v23.4s, v31.4s
+	WORD $0x4fb61138 // fmla v24.4s, v9.4s, v22.s[1]
+	WORD $0x6f00e417 // movi v23.2d, #0
+	WORD $0x4f94e157 // sdot v23.4s, v10.16b, v20.4b[0]
+	WORD $0x4fb4e177 // sdot v23.4s, v11.16b, v20.4b[1]
+	WORD $0x4f94e997 // sdot v23.4s, v12.16b, v20.4b[2]
+	WORD $0x4fb4e9b7 // sdot v23.4s, v13.16b, v20.4b[3]
+	WORD $0x4f95e1d7 // sdot v23.4s, v14.16b, v21.4b[0]
+	WORD $0x4fb5e1f7 // sdot v23.4s, v15.16b, v21.4b[1]
+	WORD $0x4f95ea17 // sdot v23.4s, v16.16b, v21.4b[2]
+	WORD $0x4fb5ea37 // sdot v23.4s, v17.16b, v21.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x4fb61277 // fmla v23.4s, v19.4s, v22.s[1]
-	FMOVQ F23, 16(R3)
-	ADD $48, R2
-	ADD $32, R3
+	WORD $0x4e3fcef9 // fmla v25.4s, v23.4s, v31.4s
+	WORD $0x4fb61279 // fmla v25.4s, v19.4s, v22.s[1]
+	VST1.P [V24.S4, V25.S4], 32(R3)
 l1:
 	LSR $1, R4
 	CMP $0, R4
@@ -506,65 +453,60 @@ l1:
 	WORD $0x4e917a11 // zip2 v17.4s, v16.4s, v17.4s
 	WORD $0x4ebf1ff0 // orr v16.16b, v31.16b, v31.16b
 l3:
-	FMOVQ 0(R2), F31
-	FMOVQ 48(R2), F21
-	WORD $0x4ed53bf4 // zip1 v20.2d, v31.2d, v21.2d
-	WORD $0x4ed57bf5 // zip2 v21.2d, v31.2d, v21.2d
-	FMOVQ 32(R2), F24
-	FMOVQ 16(R2), F31
-	FMOVQ 64(R2), F23
-	WORD $0x4ed73bf6 // zip1 v22.2d, v31.2d, v23.2d
-	WORD $0x4ed77bf7 // zip2 v23.2d, v31.2d, v23.2d
-	FMOVQ 80(R2), F25
-	FMOVQ 0(R3), F26
-	FMOVQ 32(R3), F27
+	VLD1.P 48(R2), [V20.S4, V21.S4, V22.S4]
+	VLD1.P 48(R2), [V23.S4, V24.S4, V25.S4]
+	WORD $0x4ed73a9a // zip1 v26.2d, v20.2d, v23.2d
+	WORD $0x4ed77a97 // zip2 v23.2d, v20.2d, v23.2d
+	WORD $0x4ed83ab4 // zip1 v20.2d, v21.2d, v24.2d
+	WORD $0x4ed87ab8 // zip2 v24.2d, v21.2d, v24.2d
+	FMOVQ 0(R3), F29
+	FMOVQ 32(R3), F30
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e80a69c // smmla v28.4s, v20.16b, v0.16b
-	WORD $0x4e81a69d // smmla v29.4s, v20.16b, v1.16b
-	WORD $0x4e82a6bc // smmla v28.4s, v21.16b, v2.16b
-	WORD $0x4e83a6bd // smmla v29.4s, v21.16b, v3.16b
-	WORD $0x4e84a6dc // smmla v28.4s, v22.16b, v4.16b
-	WORD $0x4e85a6dd // smmla v29.4s, v22.16b, v5.16b
-	WORD $0x4e86a6fc // smmla v28.4s, v23.16b, v6.16b
-	WORD $0x4e87a6fd // smmla v29.4s, v23.16b, v7.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98911f // fmul v31.4s, v8.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4fb8113a // fmla v26.4s, v9.4s, v24.s[1]
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e80a75b // smmla v27.4s, v26.16b, v0.16b
+	WORD $0x4e81a75c // smmla v28.4s, v26.16b, v1.16b
+	WORD $0x4e82a6fb // smmla v27.4s, v23.16b, v2.16b
+	WORD $0x4e83a6fc // smmla v28.4s, v23.16b, v3.16b
+	WORD $0x4e84a69b // smmla v27.4s, v20.16b, v4.16b
+	WORD $0x4e85a69c // smmla v28.4s, v20.16b, v5.16b
+	WORD $0x4e86a71b // smmla v27.4s, v24.16b, v6.16b
+	WORD $0x4e87a71c // smmla v28.4s, v24.16b, v7.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4fb6113d // fmla v29.4s, v9.4s, v22.s[1]
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99911f // fmul v31.4s, v8.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
-	WORD $0x4fb9113b // fmla v27.4s, v9.4s, v25.s[1]
-	FMOVQ F26, 0(R3)
-	FMOVQ F27, 32(R3)
-	FMOVQ 16(R3), F26
-	FMOVQ 48(R3), F27
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	WORD $0x4fb9113e // fmla v30.4s, v9.4s, v25.s[1]
+	FMOVQ F29, 0(R3)
+	FMOVQ F30, 32(R3)
+	FMOVQ 16(R3), F29
+	FMOVQ 48(R3), F30
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e8aa69c // smmla v28.4s, v20.16b, v10.16b
-	WORD $0x4e8ba69d // smmla v29.4s, v20.16b, v11.16b
-	WORD $0x4e8ca6bc // smmla v28.4s, v21.16b, v12.16b
-	WORD $0x4e8da6bd // smmla v29.4s, v21.16b, v13.16b
-	WORD $0x4e8ea6dc // smmla v28.4s, v22.16b, v14.16b
-	WORD $0x4e8fa6dd // smmla v29.4s, v22.16b, v15.16b
-	WORD $0x4e90a6fc // smmla v28.4s, v23.16b, v16.16b
-	WORD $0x4e91a6fd // smmla v29.4s, v23.16b, v17.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98925f // fmul v31.4s, v18.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4fb8127a // fmla v26.4s, v19.4s, v24.s[1]
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e8aa75b // smmla v27.4s, v26.16b, v10.16b
+	WORD $0x4e8ba75c // smmla v28.4s, v26.16b, v11.16b
+	WORD $0x4e8ca6fb // smmla v27.4s, v23.16b, v12.16b
+	WORD $0x4e8da6fc // smmla v28.4s, v23.16b, v13.16b
+	WORD $0x4e8ea69b // smmla v27.4s, v20.16b, v14.16b
+	WORD $0x4e8fa69c // smmla v28.4s, v20.16b, v15.16b
+	WORD $0x4e90a71b // smmla v27.4s, v24.16b, v16.16b
+	WORD $0x4e91a71c // smmla v28.4s, v24.16b, v17.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4fb6127d // fmla v29.4s, v19.4s, v22.s[1]
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99925f // fmul v31.4s, v18.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
-	WORD $0x4fb9127b // fmla v27.4s, v19.4s, v25.s[1]
-	FMOVQ F26, 16(R3)
-	FMOVQ F27, 48(R3)
-	ADD $96, R2
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	WORD $0x4fb9127e // fmla v30.4s, v19.4s, v25.s[1]
+	FMOVQ F29, 16(R3)
+	FMOVQ F30, 48(R3)
 	ADD $64, R3
 	SUBS $1, R4
 	BNE l3
@@ -578,39 +520,33 @@ TEXT tokensQ8_0<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_inputPitch+0(R0), R20
 	ADD R20, R1
 	TBZ $0, R4, l1
-	FMOVQ 0(R2), F18
-	FMOVQ 16(R2), F19
-	FMOVQ 32(R2), F20
-	FMOVQ 0(R3), F21
-	WORD $0x6f00e416 // movi v22.2d, #0
-	WORD $0x4f92e016 // sdot v22.4s, v0.16b, v18.4b[0]
-	WORD $0x4fb2e036 // sdot v22.4s, v1.16b, v18.4b[1]
-	WORD $0x4f92e856 // sdot v22.4s, v2.16b, v18.4b[2]
-	WORD $0x4fb2e876 // sdot v22.4s, v3.16b, v18.4b[3]
-	WORD $0x4f93e096 // sdot v22.4s, v4.16b, v19.4b[0]
-	WORD $0x4fb3e0b6 // sdot v22.4s, v5.16b, v19.4b[1]
-	WORD $0x4f93e8d6 // sdot v22.4s, v6.16b, v19.4b[2]
-	WORD $0x4fb3e8f6 // sdot v22.4s, v7.16b, v19.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	VLD1.P 48(R2), [V18.S4, V19.S4, V20.S4]
+	VLD1 0(R3), [V22.S4, V23.S4]
+	WORD $0x6f00e415 // movi v21.2d, #0
+	WORD $0x4f92e015 // sdot v21.4s, v0.16b, v18.4b[0]
+	WORD $0x4fb2e035 // sdot v21.4s, v1.16b, v18.4b[1]
+	WORD $0x4f92e855 // sdot v21.4s, v2.16b, v18.4b[2]
+	WORD $0x4fb2e875 // sdot v21.4s, v3.16b, v18.4b[3]
+	WORD $0x4f93e095 // sdot v21.4s, v4.16b, v19.4b[0]
+	WORD $0x4fb3e0b5 // sdot v21.4s, v5.16b, v19.4b[1]
+	WORD $0x4f93e8d5 // sdot v21.4s, v6.16b, v19.4b[2]
+	WORD $0x4fb3e8f5 // sdot v21.4s, v7.16b, v19.4b[3]
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4f94911f // fmul v31.4s, v8.4s, v20.s[0]
-	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
-	FMOVQ F21, 0(R3)
-	FMOVQ 16(R3), F21
-	WORD $0x6f00e416 // movi v22.2d, #0
-	WORD $0x4f92e136 // sdot v22.4s, v9.16b, v18.4b[0]
-	WORD $0x4fb2e156 // sdot v22.4s, v10.16b, v18.4b[1]
-	WORD $0x4f92e976 // sdot v22.4s, v11.16b, v18.4b[2]
-	WORD $0x4fb2e996 // sdot v22.4s, v12.16b, v18.4b[3]
-	WORD $0x4f93e1b6 // sdot v22.4s, v13.16b, v19.4b[0]
-	WORD $0x4fb3e1d6 // sdot v22.4s, v14.16b, v19.4b[1]
-	WORD $0x4f93e9f6 // sdot v22.4s, v15.16b, v19.4b[2]
-	WORD $0x4fb3ea16 // sdot v22.4s, v16.16b, v19.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e3fceb6 // fmla v22.4s, v21.4s, v31.4s
+	WORD $0x6f00e415 // movi v21.2d, #0
+	WORD $0x4f92e135 // sdot v21.4s, v9.16b, v18.4b[0]
+	WORD $0x4fb2e155 // sdot v21.4s, v10.16b, v18.4b[1]
+	WORD $0x4f92e975 // sdot v21.4s, v11.16b, v18.4b[2]
+	WORD $0x4fb2e995 // sdot v21.4s, v12.16b, v18.4b[3]
+	WORD $0x4f93e1b5 // sdot v21.4s, v13.16b, v19.4b[0]
+	WORD $0x4fb3e1d5 // sdot v21.4s, v14.16b, v19.4b[1]
+	WORD $0x4f93e9f5 // sdot v21.4s, v15.16b, v19.4b[2]
+	WORD $0x4fb3ea15 // sdot v21.4s, v16.16b, v19.4b[3]
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4f94923f // fmul v31.4s, v17.4s, v20.s[0]
-	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
-	FMOVQ F21, 16(R3)
-	ADD $48, R2
-	ADD $32, R3
+	WORD $0x4e3fceb7 // fmla v23.4s, v21.4s, v31.4s
+	VST1.P [V22.S4, V23.S4], 32(R3)
 l1:
 	LSR $1, R4
 	CMP $0, R4
@@ -640,62 +576,50 @@ l1:
 	WORD $0x4e9079f0 // zip2 v16.4s, v15.4s, v16.4s
 	WORD $0x4ebf1fef // orr v15.16b, v31.16b, v31.16b
 l3:
-	FMOVQ 0(R2), F31
-	FMOVQ 48(R2), F19
-	WORD $0x4ed33bf2 // zip1 v18.2d, v31.2d, v19.2d
-	WORD $0x4ed37bf3 // zip2 v19.2d, v31.2d, v19.2d
-	FMOVQ 32(R2), F22
-	FMOVQ 16(R2), F31
-	FMOVQ 64(R2), F21
-	WORD $0x4ed53bf4 // zip1 v20.2d, v31.2d, v21.2d
-	WORD $0x4ed57bf5 // zip2 v21.2d, v31.2d, v21.2d
-	FMOVQ 80(R2), F23
-	FMOVQ 0(R3), F24
-	FMOVQ 32(R3), F25
+	VLD1.P 48(R2), [V18.S4, V19.S4, V20.S4]
+	VLD1.P 48(R2), [V21.S4, V22.S4, V23.S4]
+	WORD $0x4ed53a58 // zip1 v24.2d, v18.2d, v21.2d
+	WORD $0x4ed57a55 // zip2 v21.2d, v18.2d, v21.2d
+	WORD $0x4ed63a72 // zip1 v18.2d, v19.2d, v22.2d
+	WORD $0x4ed67a76 // zip2 v22.2d, v19.2d, v22.2d
+	VLD1 0(R3), [V27.S4, V28.S4, V29.S4, V30.S4]
+	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x6f00e41a // movi v26.2d, #0
-	WORD $0x6f00e41b // movi v27.2d, #0
-	WORD $0x4e80a65a // smmla v26.4s, v18.16b, v0.16b
-	WORD $0x4e81a65b // smmla v27.4s, v18.16b, v1.16b
-	WORD $0x4e82a67a // smmla v26.4s, v19.16b, v2.16b
-	WORD $0x4e83a67b // smmla v27.4s, v19.16b, v3.16b
-	WORD $0x4e84a69a // smmla v26.4s, v20.16b, v4.16b
-	WORD $0x4e85a69b // smmla v27.4s, v20.16b, v5.16b
-	WORD $0x4e86a6ba // smmla v26.4s, v21.16b, v6.16b
-	WORD $0x4e87a6bb // smmla v27.4s, v21.16b, v7.16b
-	WORD $0x4edb3b5c // zip1 v28.2d, v26.2d, v27.2d
-	WORD $0x4edb7b5b // zip2 v27.2d, v26.2d, v27.2d
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
-	WORD $0x4e3fcf98 // fmla v24.4s, v28.4s, v31.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4e80a719 // smmla v25.4s, v24.16b, v0.16b
+	WORD $0x4e81a71a // smmla v26.4s, v24.16b, v1.16b
+	WORD $0x4e82a6b9 // smmla v25.4s, v21.16b, v2.16b
+	WORD $0x4e83a6ba // smmla v26.4s, v21.16b, v3.16b
+	WORD $0x4e84a659 // smmla v25.4s, v18.16b, v4.16b
+	WORD $0x4e85a65a // smmla v26.4s, v18.16b, v5.16b
+	WORD $0x4e86a6d9 // smmla v25.4s, v22.16b, v6.16b
+	WORD $0x4e87a6da // smmla v26.4s, v22.16b, v7.16b
+	WORD $0x4eda3b33 // zip1 v19.2d, v25.2d, v26.2d
+	WORD $0x4eda7b3a // zip2 v26.2d, v25.2d, v26.2d
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f94911f // fmul v31.4s, v8.4s, v20.s[0]
+	WORD $0x4e3fce7b // fmla v27.4s, v19.4s, v31.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4f97911f // fmul v31.4s, v8.4s, v23.s[0]
-	WORD $0x4e3fcf79 // fmla v25.4s, v27.4s, v31.4s
-	FMOVQ F24, 0(R3)
-	FMOVQ F25, 32(R3)
-	FMOVQ 16(R3), F24
-	FMOVQ 48(R3), F25
+	WORD $0x4e3fcf5d // fmla v29.4s, v26.4s, v31.4s
+	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x6f00e41a // movi v26.2d, #0
-	WORD $0x6f00e41b // movi v27.2d, #0
-	WORD $0x4e89a65a // smmla v26.4s, v18.16b, v9.16b
-	WORD $0x4e8aa65b // smmla v27.4s, v18.16b, v10.16b
-	WORD $0x4e8ba67a // smmla v26.4s, v19.16b, v11.16b
-	WORD $0x4e8ca67b // smmla v27.4s, v19.16b, v12.16b
-	WORD $0x4e8da69a // smmla v26.4s, v20.16b, v13.16b
-	WORD $0x4e8ea69b // smmla v27.4s, v20.16b, v14.16b
-	WORD $0x4e8fa6ba // smmla v26.4s, v21.16b, v15.16b
-	WORD $0x4e90a6bb // smmla v27.4s, v21.16b, v16.16b
-	WORD $0x4edb3b5c // zip1 v28.2d, v26.2d, v27.2d
-	WORD $0x4edb7b5b // zip2 v27.2d, v26.2d, v27.2d
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4f96923f // fmul v31.4s, v17.4s, v22.s[0]
-	WORD $0x4e3fcf98 // fmla v24.4s, v28.4s, v31.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4e89a719 // smmla v25.4s, v24.16b, v9.16b
+	WORD $0x4e8aa71a // smmla v26.4s, v24.16b, v10.16b
+	WORD $0x4e8ba6b9 // smmla v25.4s, v21.16b, v11.16b
+	WORD $0x4e8ca6ba // smmla v26.4s, v21.16b, v12.16b
+	WORD $0x4e8da659 // smmla v25.4s, v18.16b, v13.16b
+	WORD $0x4e8ea65a // smmla v26.4s, v18.16b, v14.16b
+	WORD $0x4e8fa6d9 // smmla v25.4s, v22.16b, v15.16b
+	WORD $0x4e90a6da // smmla v26.4s, v22.16b, v16.16b
+	WORD $0x4eda3b33 // zip1 v19.2d, v25.2d, v26.2d
+	WORD $0x4eda7b3a // zip2 v26.2d, v25.2d, v26.2d
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f94923f // fmul v31.4s, v17.4s, v20.s[0]
+	WORD $0x4e3fce7c // fmla v28.4s, v19.4s, v31.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4f97923f // fmul v31.4s, v17.4s, v23.s[0]
-	WORD $0x4e3fcf79 // fmla v25.4s, v27.4s, v31.4s
-	FMOVQ F24, 16(R3)
-	FMOVQ F25, 48(R3)
-	ADD $96, R2
-	ADD $64, R3
+	WORD $0x4e3fcf5e // fmla v30.4s, v26.4s, v31.4s
+	VST1.P [V27.S4, V28.S4, V29.S4, V30.S4], 64(R3)
 	SUBS $1, R4
 	BNE l3
 l2:
@@ -707,54 +631,214 @@ TEXT tokensQ2_K<>(SB), NOSPLIT, $0-0
 	MOVD R1, R2
 	MOVD panelArgs_inputPitch+0(R0), R20
 	ADD R20, R1
+	CMP $4, R4
+	BLT l2
 l1:
-	FMOVQ 0(R2), F24
-	FMOVQ 16(R2), F25
-	FMOVQ 32(R2), F26
-	FMOVQ 0(R3), F27
-	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x4f98e01c // sdot v28.4s, v0.16b, v24.4b[0]
-	WORD $0x4fb8e03c // sdot v28.4s, v1.16b, v24.4b[1]
-	WORD $0x4f98e85c // sdot v28.4s, v2.16b, v24.4b[2]
-	WORD $0x4fb8e87c // sdot v28.4s, v3.16b, v24.4b[3]
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	VLD1.P 48(R2), [V24.S4, V25.S4, V26.S4]
+	VLD1 0(R3), [V28.S4, V29.S4]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f98e01b // sdot v27.4s, v0.16b, v24.4b[0]
+	WORD $0x4fb8e03b // sdot v27.4s, v1.16b, v24.4b[1]
+	WORD $0x4f98e85b // sdot v27.4s, v2.16b, v24.4b[2]
+	WORD $0x4fb8e87b // sdot v27.4s, v3.16b, v24.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x4f9a911f // fmul v31.4s, v8.4s, v26.s[0]
-	WORD $0x4e3fcf9b // fmla v27.4s, v28.4s, v31.4s
-	WORD $0x4fba115b // fmla v27.4s, v10.4s, v26.s[1]
-	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x4f99e09c // sdot v28.4s, v4.16b, v25.4b[0]
-	WORD $0x4fb9e0bc // sdot v28.4s, v5.16b, v25.4b[1]
-	WORD $0x4f99e8dc // sdot v28.4s, v6.16b, v25.4b[2]
-	WORD $0x4fb9e8fc // sdot v28.4s, v7.16b, v25.4b[3]
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4e3fcf7c // fmla v28.4s, v27.4s, v31.4s
+	WORD $0x4fba115c // fmla v28.4s, v10.4s, v26.s[1]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f99e09b // sdot v27.4s, v4.16b, v25.4b[0]
+	WORD $0x4fb9e0bb // sdot v27.4s, v5.16b, v25.4b[1]
+	WORD $0x4f99e8db // sdot v27.4s, v6.16b, v25.4b[2]
+	WORD $0x4fb9e8fb // sdot v27.4s, v7.16b, v25.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x4f9a913f // fmul v31.4s, v9.4s, v26.s[0]
-	WORD $0x4e3fcf9b // fmla v27.4s, v28.4s, v31.4s
-	WORD $0x4f9a197b // fmla v27.4s, v11.4s, v26.s[2]
-	FMOVQ F27, 0(R3)
-	FMOVQ 16(R3), F27
-	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x4f98e19c // sdot v28.4s, v12.16b, v24.4b[0]
-	WORD $0x4fb8e1bc // sdot v28.4s, v13.16b, v24.4b[1]
-	WORD $0x4f98e9dc // sdot v28.4s, v14.16b, v24.4b[2]
-	WORD $0x4fb8e9fc // sdot v28.4s, v15.16b, v24.4b[3]
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4e3fcf7c // fmla v28.4s, v27.4s, v31.4s
+	WORD $0x4f9a197c // fmla v28.4s, v11.4s, v26.s[2]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f98e19b // sdot v27.4s, v12.16b, v24.4b[0]
+	WORD $0x4fb8e1bb // sdot v27.4s, v13.16b, v24.4b[1]
+	WORD $0x4f98e9db // sdot v27.4s, v14.16b, v24.4b[2]
+	WORD $0x4fb8e9fb // sdot v27.4s, v15.16b, v24.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x4f9a929f // fmul v31.4s, v20.4s, v26.s[0]
-	WORD $0x4e3fcf9b // fmla v27.4s, v28.4s, v31.4s
-	WORD $0x4fba12db // fmla v27.4s, v22.4s, v26.s[1]
-	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x4f99e21c // sdot v28.4s, v16.16b, v25.4b[0]
-	WORD $0x4fb9e23c // sdot v28.4s, v17.16b, v25.4b[1]
-	WORD $0x4f99ea5c // sdot v28.4s, v18.16b, v25.4b[2]
-	WORD $0x4fb9ea7c // sdot v28.4s, v19.16b, v25.4b[3]
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
+	WORD $0x4e3fcf7d // fmla v29.4s, v27.4s, v31.4s
+	WORD $0x4fba12dd // fmla v29.4s, v22.4s, v26.s[1]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f99e21b // sdot v27.4s, v16.16b, v25.4b[0]
+	WORD $0x4fb9e23b // sdot v27.4s, v17.16b, v25.4b[1]
+	WORD $0x4f99ea5b // sdot v27.4s, v18.16b, v25.4b[2]
+	WORD $0x4fb9ea7b // sdot v27.4s, v19.16b, v25.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
 	WORD $0x4f9a92bf // fmul v31.4s, v21.4s, v26.s[0]
-	WORD $0x4e3fcf9b // fmla v27.4s, v28.4s, v31.4s
-	WORD $0x4f9a1afb // fmla v27.4s, v23.4s, v26.s[2]
-	FMOVQ F27, 16(R3)
-	ADD $48, R2
-	ADD $32, R3
+	WORD $0x4e3fcf7d // fmla v29.4s, v27.4s, v31.4s
+	WORD $0x4f9a1afd // fmla v29.4s, v23.4s, v26.s[2]
+	VST1.P [V28.S4, V29.S4], 32(R3)
+	VLD1.P 48(R2), [V24.S4, V25.S4, V26.S4]
+	VLD1 0(R3), [V28.S4, V29.S4]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f98e01b // sdot v27.4s, v0.16b, v24.4b[0]
+	WORD $0x4fb8e03b // sdot v27.4s, v1.16b, v24.4b[1]
+	WORD $0x4f98e85b // sdot v27.4s, v2.16b, v24.4b[2]
+	WORD $0x4fb8e87b // sdot v27.4s, v3.16b, v24.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a911f // fmul v31.4s, v8.4s, v26.s[0]
+	WORD $0x4e3fcf7c // fmla v28.4s, v27.4s, v31.4s
+	WORD $0x4fba115c // fmla v28.4s, v10.4s, v26.s[1]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f99e09b // sdot v27.4s, v4.16b, v25.4b[0]
+	WORD $0x4fb9e0bb // sdot v27.4s, v5.16b, v25.4b[1]
+	WORD $0x4f99e8db // sdot v27.4s, v6.16b, v25.4b[2]
+	WORD $0x4fb9e8fb // sdot v27.4s, v7.16b, v25.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a913f // fmul v31.4s, v9.4s, v26.s[0]
+	WORD $0x4e3fcf7c // fmla v28.4s, v27.4s, v31.4s
+	WORD $0x4f9a197c // fmla v28.4s, v11.4s, v26.s[2]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f98e19b // sdot v27.4s, v12.16b, v24.4b[0]
+	WORD $0x4fb8e1bb // sdot v27.4s, v13.16b, v24.4b[1]
+	WORD $0x4f98e9db // sdot v27.4s, v14.16b, v24.4b[2]
+	WORD $0x4fb8e9fb // sdot v27.4s, v15.16b, v24.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a929f // fmul v31.4s, v20.4s, v26.s[0]
+	WORD $0x4e3fcf7d // fmla v29.4s, v27.4s, v31.4s
+	WORD $0x4fba12dd // fmla v29.4s, v22.4s, v26.s[1]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f99e21b // sdot v27.4s, v16.16b, v25.4b[0]
+	WORD $0x4fb9e23b // sdot v27.4s, v17.16b, v25.4b[1]
+	WORD $0x4f99ea5b // sdot v27.4s, v18.16b, v25.4b[2]
+	WORD $0x4fb9ea7b // sdot v27.4s, v19.16b, v25.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a92bf // fmul v31.4s, v21.4s, v26.s[0]
+	WORD $0x4e3fcf7d // fmla v29.4s, v27.4s, v31.4s
+	WORD $0x4f9a1afd // fmla v29.4s, v23.4s, v26.s[2]
+	VST1.P [V28.S4, V29.S4], 32(R3)
+	VLD1.P 48(R2), [V24.S4, V25.S4, V26.S4]
+	VLD1 0(R3), [V28.S4, V29.S4]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f98e01b // sdot v27.4s, v0.16b, v24.4b[0]
+	WORD $0x4fb8e03b // sdot v27.4s, v1.16b, v24.4b[1]
+	WORD $0x4f98e85b // sdot v27.4s, v2.16b, v24.4b[2]
+	WORD $0x4fb8e87b // sdot v27.4s, v3.16b, v24.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a911f // fmul v31.4s, v8.4s, v26.s[0]
+	WORD $0x4e3fcf7c // fmla v28.4s, v27.4s, v31.4s
+	WORD $0x4fba115c // fmla v28.4s, v10.4s, v26.s[1]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f99e09b // sdot v27.4s, v4.16b, v25.4b[0]
+	WORD $0x4fb9e0bb // sdot v27.4s, v5.16b, v25.4b[1]
+	WORD $0x4f99e8db // sdot v27.4s, v6.16b, v25.4b[2]
+	WORD $0x4fb9e8fb // sdot v27.4s, v7.16b, v25.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a913f // fmul v31.4s, v9.4s, v26.s[0]
+	WORD $0x4e3fcf7c // fmla v28.4s, v27.4s, v31.4s
+	WORD $0x4f9a197c // fmla v28.4s, v11.4s, v26.s[2]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f98e19b // sdot v27.4s, v12.16b, v24.4b[0]
+	WORD $0x4fb8e1bb // sdot v27.4s, v13.16b, v24.4b[1]
+	WORD $0x4f98e9db // sdot v27.4s, v14.16b, v24.4b[2]
+	WORD $0x4fb8e9fb // sdot v27.4s, v15.16b, v24.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a929f // fmul v31.4s, v20.4s, v26.s[0]
+	WORD $0x4e3fcf7d // fmla v29.4s, v27.4s, v31.4s
+	WORD $0x4fba12dd // fmla v29.4s, v22.4s, v26.s[1]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f99e21b // sdot v27.4s, v16.16b, v25.4b[0]
+	WORD $0x4fb9e23b // sdot v27.4s, v17.16b, v25.4b[1]
+	WORD $0x4f99ea5b // sdot v27.4s, v18.16b, v25.4b[2]
+	WORD $0x4fb9ea7b // sdot v27.4s, v19.16b, v25.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a92bf // fmul v31.4s, v21.4s, v26.s[0]
+	WORD $0x4e3fcf7d // fmla v29.4s, v27.4s, v31.4s
+	WORD $0x4f9a1afd // fmla v29.4s, v23.4s, v26.s[2]
+	VST1.P [V28.S4, V29.S4], 32(R3)
+	VLD1.P 48(R2), [V24.S4, V25.S4, V26.S4]
+	VLD1 0(R3), [V28.S4, V29.S4]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f98e01b // sdot v27.4s, v0.16b, v24.4b[0]
+	WORD $0x4fb8e03b // sdot v27.4s, v1.16b, v24.4b[1]
+	WORD $0x4f98e85b // sdot v27.4s, v2.16b, v24.4b[2]
+	WORD $0x4fb8e87b // sdot v27.4s, v3.16b, v24.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a911f // fmul v31.4s, v8.4s, v26.s[0]
+	WORD $0x4e3fcf7c // fmla v28.4s, v27.4s, v31.4s
+	WORD $0x4fba115c // fmla v28.4s, v10.4s, v26.s[1]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f99e09b // sdot v27.4s, v4.16b, v25.4b[0]
+	WORD $0x4fb9e0bb // sdot v27.4s, v5.16b, v25.4b[1]
+	WORD $0x4f99e8db // sdot v27.4s, v6.16b, v25.4b[2]
+	WORD $0x4fb9e8fb // sdot v27.4s, v7.16b, v25.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a913f // fmul v31.4s, v9.4s, v26.s[0]
+	WORD $0x4e3fcf7c // fmla v28.4s, v27.4s, v31.4s
+	WORD $0x4f9a197c // fmla v28.4s, v11.4s, v26.s[2]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f98e19b // sdot v27.4s, v12.16b, v24.4b[0]
+	WORD $0x4fb8e1bb // sdot v27.4s, v13.16b, v24.4b[1]
+	WORD $0x4f98e9db // sdot v27.4s, v14.16b, v24.4b[2]
+	WORD $0x4fb8e9fb // sdot v27.4s, v15.16b, v24.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a929f // fmul v31.4s, v20.4s, v26.s[0]
+	WORD $0x4e3fcf7d // fmla v29.4s, v27.4s, v31.4s
+	WORD $0x4fba12dd // fmla v29.4s, v22.4s, v26.s[1]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f99e21b // sdot v27.4s, v16.16b, v25.4b[0]
+	WORD $0x4fb9e23b // sdot v27.4s, v17.16b, v25.4b[1]
+	WORD $0x4f99ea5b // sdot v27.4s, v18.16b, v25.4b[2]
+	WORD $0x4fb9ea7b // sdot v27.4s, v19.16b, v25.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a92bf // fmul v31.4s, v21.4s, v26.s[0]
+	WORD $0x4e3fcf7d // fmla v29.4s, v27.4s, v31.4s
+	WORD $0x4f9a1afd // fmla v29.4s, v23.4s, v26.s[2]
+	VST1.P [V28.S4, V29.S4], 32(R3)
+	SUB $4, R4
+	CMP $4, R4
+	BGE l1
+l2:
+	CMP $0, R4
+	BEQ l3
+l4:
+	VLD1.P 48(R2), [V24.S4, V25.S4, V26.S4]
+	VLD1 0(R3), [V28.S4, V29.S4]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f98e01b // sdot v27.4s, v0.16b, v24.4b[0]
+	WORD $0x4fb8e03b // sdot v27.4s, v1.16b, v24.4b[1]
+	WORD $0x4f98e85b // sdot v27.4s, v2.16b, v24.4b[2]
+	WORD $0x4fb8e87b // sdot v27.4s, v3.16b, v24.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a911f // fmul v31.4s, v8.4s, v26.s[0]
+	WORD $0x4e3fcf7c // fmla v28.4s, v27.4s, v31.4s
+	WORD $0x4fba115c // fmla v28.4s, v10.4s, v26.s[1]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f99e09b // sdot v27.4s, v4.16b, v25.4b[0]
+	WORD $0x4fb9e0bb // sdot v27.4s, v5.16b, v25.4b[1]
+	WORD $0x4f99e8db // sdot v27.4s, v6.16b, v25.4b[2]
+	WORD $0x4fb9e8fb // sdot v27.4s, v7.16b, v25.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a913f // fmul v31.4s, v9.4s, v26.s[0]
+	WORD $0x4e3fcf7c // fmla v28.4s, v27.4s, v31.4s
+	WORD $0x4f9a197c // fmla v28.4s, v11.4s, v26.s[2]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f98e19b // sdot v27.4s, v12.16b, v24.4b[0]
+	WORD $0x4fb8e1bb // sdot v27.4s, v13.16b, v24.4b[1]
+	WORD $0x4f98e9db // sdot v27.4s, v14.16b, v24.4b[2]
+	WORD $0x4fb8e9fb // sdot v27.4s, v15.16b, v24.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a929f // fmul v31.4s, v20.4s, v26.s[0]
+	WORD $0x4e3fcf7d // fmla v29.4s, v27.4s, v31.4s
+	WORD $0x4fba12dd // fmla v29.4s, v22.4s, v26.s[1]
+	WORD $0x6f00e41b // movi v27.2d, #0
+	WORD $0x4f99e21b // sdot v27.4s, v16.16b, v25.4b[0]
+	WORD $0x4fb9e23b // sdot v27.4s, v17.16b, v25.4b[1]
+	WORD $0x4f99ea5b // sdot v27.4s, v18.16b, v25.4b[2]
+	WORD $0x4fb9ea7b // sdot v27.4s, v19.16b, v25.4b[3]
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4f9a92bf // fmul v31.4s, v21.4s, v26.s[0]
+	WORD $0x4e3fcf7d // fmla v29.4s, v27.4s, v31.4s
+	WORD $0x4f9a1afd // fmla v29.4s, v23.4s, v26.s[2]
+	VST1.P [V28.S4, V29.S4], 32(R3)
 	SUBS $1, R4
-	BNE l1
+	BNE l4
+l3:
 	RET
 
 TEXT tokensQ3_K<>(SB), NOSPLIT, $0-0
@@ -765,47 +849,41 @@ TEXT tokensQ3_K<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_inputPitch+0(R0), R20
 	ADD R20, R1
 	TBZ $0, R4, l1
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 0(R3), F23
-	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
-	WORD $0x4f94e018 // sdot v24.4s, v0.16b, v20.4b[0]
-	WORD $0x4fb4e038 // sdot v24.4s, v1.16b, v20.4b[1]
-	WORD $0x4f94e858 // sdot v24.4s, v2.16b, v20.4b[2]
-	WORD $0x4fb4e878 // sdot v24.4s, v3.16b, v20.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	VLD1.P 48(R2), [V20.S4, V21.S4, V22.S4]
+	VLD1 0(R3), [V24.S4, V25.S4]
+	WORD $0x4e0c06d7 // dup v23.4s, v22.s[1]
+	WORD $0x4f94e017 // sdot v23.4s, v0.16b, v20.4b[0]
+	WORD $0x4fb4e037 // sdot v23.4s, v1.16b, v20.4b[1]
+	WORD $0x4f94e857 // sdot v23.4s, v2.16b, v20.4b[2]
+	WORD $0x4fb4e877 // sdot v23.4s, v3.16b, v20.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
-	WORD $0x4f95e098 // sdot v24.4s, v4.16b, v21.4b[0]
-	WORD $0x4fb5e0b8 // sdot v24.4s, v5.16b, v21.4b[1]
-	WORD $0x4f95e8d8 // sdot v24.4s, v6.16b, v21.4b[2]
-	WORD $0x4fb5e8f8 // sdot v24.4s, v7.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e3fcef8 // fmla v24.4s, v23.4s, v31.4s
+	WORD $0x4e1406d7 // dup v23.4s, v22.s[2]
+	WORD $0x4f95e097 // sdot v23.4s, v4.16b, v21.4b[0]
+	WORD $0x4fb5e0b7 // sdot v23.4s, v5.16b, v21.4b[1]
+	WORD $0x4f95e8d7 // sdot v23.4s, v6.16b, v21.4b[2]
+	WORD $0x4fb5e8f7 // sdot v23.4s, v7.16b, v21.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96913f // fmul v31.4s, v9.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	FMOVQ F23, 0(R3)
-	FMOVQ 16(R3), F23
-	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
-	WORD $0x4f94e158 // sdot v24.4s, v10.16b, v20.4b[0]
-	WORD $0x4fb4e178 // sdot v24.4s, v11.16b, v20.4b[1]
-	WORD $0x4f94e998 // sdot v24.4s, v12.16b, v20.4b[2]
-	WORD $0x4fb4e9b8 // sdot v24.4s, v13.16b, v20.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e3fcef8 // fmla v24.4s, v23.4s, v31.4s
+	WORD $0x4e0c06d7 // dup v23.4s, v22.s[1]
+	WORD $0x4f94e157 // sdot v23.4s, v10.16b, v20.4b[0]
+	WORD $0x4fb4e177 // sdot v23.4s, v11.16b, v20.4b[1]
+	WORD $0x4f94e997 // sdot v23.4s, v12.16b, v20.4b[2]
+	WORD $0x4fb4e9b7 // sdot v23.4s, v13.16b, v20.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
-	WORD $0x4f95e1d8 // sdot v24.4s, v14.16b, v21.4b[0]
-	WORD $0x4fb5e1f8 // sdot v24.4s, v15.16b, v21.4b[1]
-	WORD $0x4f95ea18 // sdot v24.4s, v16.16b, v21.4b[2]
-	WORD $0x4fb5ea38 // sdot v24.4s, v17.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e3fcef9 // fmla v25.4s, v23.4s, v31.4s
+	WORD $0x4e1406d7 // dup v23.4s, v22.s[2]
+	WORD $0x4f95e1d7 // sdot v23.4s, v14.16b, v21.4b[0]
+	WORD $0x4fb5e1f7 // sdot v23.4s, v15.16b, v21.4b[1]
+	WORD $0x4f95ea17 // sdot v23.4s, v16.16b, v21.4b[2]
+	WORD $0x4fb5ea37 // sdot v23.4s, v17.16b, v21.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96927f // fmul v31.4s, v19.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	FMOVQ F23, 16(R3)
-	ADD $48, R2
-	ADD $32, R3
+	WORD $0x4e3fcef9 // fmla v25.4s, v23.4s, v31.4s
+	VST1.P [V24.S4, V25.S4], 32(R3)
 l1:
 	LSR $1, R4
 	CMP $0, R4
@@ -852,81 +930,76 @@ l1:
 	WORD $0x4e917a11 // zip2 v17.4s, v16.4s, v17.4s
 	WORD $0x4ebf1ff0 // orr v16.16b, v31.16b, v31.16b
 l3:
-	FMOVQ 0(R2), F31
-	FMOVQ 48(R2), F21
-	WORD $0x4ed53bf4 // zip1 v20.2d, v31.2d, v21.2d
-	WORD $0x4ed57bf5 // zip2 v21.2d, v31.2d, v21.2d
-	FMOVQ 32(R2), F24
-	FMOVQ 16(R2), F31
-	FMOVQ 64(R2), F23
-	WORD $0x4ed73bf6 // zip1 v22.2d, v31.2d, v23.2d
-	WORD $0x4ed77bf7 // zip2 v23.2d, v31.2d, v23.2d
-	FMOVQ 80(R2), F25
-	FMOVQ 0(R3), F26
-	FMOVQ 32(R3), F27
+	VLD1.P 48(R2), [V20.S4, V21.S4, V22.S4]
+	VLD1.P 48(R2), [V23.S4, V24.S4, V25.S4]
+	WORD $0x4ed73a9a // zip1 v26.2d, v20.2d, v23.2d
+	WORD $0x4ed77a97 // zip2 v23.2d, v20.2d, v23.2d
+	WORD $0x4ed83ab4 // zip1 v20.2d, v21.2d, v24.2d
+	WORD $0x4ed87ab8 // zip2 v24.2d, v21.2d, v24.2d
+	FMOVQ 0(R3), F29
+	FMOVQ 32(R3), F30
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e80a69c // smmla v28.4s, v20.16b, v0.16b
-	WORD $0x4e81a69d // smmla v29.4s, v20.16b, v1.16b
-	WORD $0x4e82a6bc // smmla v28.4s, v21.16b, v2.16b
-	WORD $0x4e83a6bd // smmla v29.4s, v21.16b, v3.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98911f // fmul v31.4s, v8.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e80a75b // smmla v27.4s, v26.16b, v0.16b
+	WORD $0x4e81a75c // smmla v28.4s, v26.16b, v1.16b
+	WORD $0x4e82a6fb // smmla v27.4s, v23.16b, v2.16b
+	WORD $0x4e83a6fc // smmla v28.4s, v23.16b, v3.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99911f // fmul v31.4s, v8.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e84a6dc // smmla v28.4s, v22.16b, v4.16b
-	WORD $0x4e85a6dd // smmla v29.4s, v22.16b, v5.16b
-	WORD $0x4e86a6fc // smmla v28.4s, v23.16b, v6.16b
-	WORD $0x4e87a6fd // smmla v29.4s, v23.16b, v7.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98913f // fmul v31.4s, v9.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e84a69b // smmla v27.4s, v20.16b, v4.16b
+	WORD $0x4e85a69c // smmla v28.4s, v20.16b, v5.16b
+	WORD $0x4e86a71b // smmla v27.4s, v24.16b, v6.16b
+	WORD $0x4e87a71c // smmla v28.4s, v24.16b, v7.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96913f // fmul v31.4s, v9.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99913f // fmul v31.4s, v9.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
-	FMOVQ F26, 0(R3)
-	FMOVQ F27, 32(R3)
-	FMOVQ 16(R3), F26
-	FMOVQ 48(R3), F27
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	FMOVQ F29, 0(R3)
+	FMOVQ F30, 32(R3)
+	FMOVQ 16(R3), F29
+	FMOVQ 48(R3), F30
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e8aa69c // smmla v28.4s, v20.16b, v10.16b
-	WORD $0x4e8ba69d // smmla v29.4s, v20.16b, v11.16b
-	WORD $0x4e8ca6bc // smmla v28.4s, v21.16b, v12.16b
-	WORD $0x4e8da6bd // smmla v29.4s, v21.16b, v13.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98925f // fmul v31.4s, v18.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e8aa75b // smmla v27.4s, v26.16b, v10.16b
+	WORD $0x4e8ba75c // smmla v28.4s, v26.16b, v11.16b
+	WORD $0x4e8ca6fb // smmla v27.4s, v23.16b, v12.16b
+	WORD $0x4e8da6fc // smmla v28.4s, v23.16b, v13.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99925f // fmul v31.4s, v18.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e8ea6dc // smmla v28.4s, v22.16b, v14.16b
-	WORD $0x4e8fa6dd // smmla v29.4s, v22.16b, v15.16b
-	WORD $0x4e90a6fc // smmla v28.4s, v23.16b, v16.16b
-	WORD $0x4e91a6fd // smmla v29.4s, v23.16b, v17.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98927f // fmul v31.4s, v19.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e8ea69b // smmla v27.4s, v20.16b, v14.16b
+	WORD $0x4e8fa69c // smmla v28.4s, v20.16b, v15.16b
+	WORD $0x4e90a71b // smmla v27.4s, v24.16b, v16.16b
+	WORD $0x4e91a71c // smmla v28.4s, v24.16b, v17.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96927f // fmul v31.4s, v19.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99927f // fmul v31.4s, v19.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
-	FMOVQ F26, 16(R3)
-	FMOVQ F27, 48(R3)
-	ADD $96, R2
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	FMOVQ F29, 16(R3)
+	FMOVQ F30, 48(R3)
 	ADD $64, R3
 	SUBS $1, R4
 	BNE l3
@@ -941,47 +1014,41 @@ TEXT tokensQ6_K<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_inputPitch+0(R0), R20
 	ADD R20, R1
 	TBZ $0, R4, l1
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 0(R3), F23
-	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
-	WORD $0x4f94e018 // sdot v24.4s, v0.16b, v20.4b[0]
-	WORD $0x4fb4e038 // sdot v24.4s, v1.16b, v20.4b[1]
-	WORD $0x4f94e858 // sdot v24.4s, v2.16b, v20.4b[2]
-	WORD $0x4fb4e878 // sdot v24.4s, v3.16b, v20.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	VLD1.P 48(R2), [V20.S4, V21.S4, V22.S4]
+	VLD1 0(R3), [V24.S4, V25.S4]
+	WORD $0x4e0c06d7 // dup v23.4s, v22.s[1]
+	WORD $0x4f94e017 // sdot v23.4s, v0.16b, v20.4b[0]
+	WORD $0x4fb4e037 // sdot v23.4s, v1.16b, v20.4b[1]
+	WORD $0x4f94e857 // sdot v23.4s, v2.16b, v20.4b[2]
+	WORD $0x4fb4e877 // sdot v23.4s, v3.16b, v20.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
-	WORD $0x4f95e098 // sdot v24.4s, v4.16b, v21.4b[0]
-	WORD $0x4fb5e0b8 // sdot v24.4s, v5.16b, v21.4b[1]
-	WORD $0x4f95e8d8 // sdot v24.4s, v6.16b, v21.4b[2]
-	WORD $0x4fb5e8f8 // sdot v24.4s, v7.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e3fcef8 // fmla v24.4s, v23.4s, v31.4s
+	WORD $0x4e1406d7 // dup v23.4s, v22.s[2]
+	WORD $0x4f95e097 // sdot v23.4s, v4.16b, v21.4b[0]
+	WORD $0x4fb5e0b7 // sdot v23.4s, v5.16b, v21.4b[1]
+	WORD $0x4f95e8d7 // sdot v23.4s, v6.16b, v21.4b[2]
+	WORD $0x4fb5e8f7 // sdot v23.4s, v7.16b, v21.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96913f // fmul v31.4s, v9.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	FMOVQ F23, 0(R3)
-	FMOVQ 16(R3), F23
-	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
-	WORD $0x4f94e158 // sdot v24.4s, v10.16b, v20.4b[0]
-	WORD $0x4fb4e178 // sdot v24.4s, v11.16b, v20.4b[1]
-	WORD $0x4f94e998 // sdot v24.4s, v12.16b, v20.4b[2]
-	WORD $0x4fb4e9b8 // sdot v24.4s, v13.16b, v20.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e3fcef8 // fmla v24.4s, v23.4s, v31.4s
+	WORD $0x4e0c06d7 // dup v23.4s, v22.s[1]
+	WORD $0x4f94e157 // sdot v23.4s, v10.16b, v20.4b[0]
+	WORD $0x4fb4e177 // sdot v23.4s, v11.16b, v20.4b[1]
+	WORD $0x4f94e997 // sdot v23.4s, v12.16b, v20.4b[2]
+	WORD $0x4fb4e9b7 // sdot v23.4s, v13.16b, v20.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
-	WORD $0x4f95e1d8 // sdot v24.4s, v14.16b, v21.4b[0]
-	WORD $0x4fb5e1f8 // sdot v24.4s, v15.16b, v21.4b[1]
-	WORD $0x4f95ea18 // sdot v24.4s, v16.16b, v21.4b[2]
-	WORD $0x4fb5ea38 // sdot v24.4s, v17.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e3fcef9 // fmla v25.4s, v23.4s, v31.4s
+	WORD $0x4e1406d7 // dup v23.4s, v22.s[2]
+	WORD $0x4f95e1d7 // sdot v23.4s, v14.16b, v21.4b[0]
+	WORD $0x4fb5e1f7 // sdot v23.4s, v15.16b, v21.4b[1]
+	WORD $0x4f95ea17 // sdot v23.4s, v16.16b, v21.4b[2]
+	WORD $0x4fb5ea37 // sdot v23.4s, v17.16b, v21.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96927f // fmul v31.4s, v19.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	FMOVQ F23, 16(R3)
-	ADD $48, R2
-	ADD $32, R3
+	WORD $0x4e3fcef9 // fmla v25.4s, v23.4s, v31.4s
+	VST1.P [V24.S4, V25.S4], 32(R3)
 l1:
 	LSR $1, R4
 	CMP $0, R4
@@ -1028,81 +1095,76 @@ l1:
 	WORD $0x4e917a11 // zip2 v17.4s, v16.4s, v17.4s
 	WORD $0x4ebf1ff0 // orr v16.16b, v31.16b, v31.16b
 l3:
-	FMOVQ 0(R2), F31
-	FMOVQ 48(R2), F21
-	WORD $0x4ed53bf4 // zip1 v20.2d, v31.2d, v21.2d
-	WORD $0x4ed57bf5 // zip2 v21.2d, v31.2d, v21.2d
-	FMOVQ 32(R2), F24
-	FMOVQ 16(R2), F31
-	FMOVQ 64(R2), F23
-	WORD $0x4ed73bf6 // zip1 v22.2d, v31.2d, v23.2d
-	WORD $0x4ed77bf7 // zip2 v23.2d, v31.2d, v23.2d
-	FMOVQ 80(R2), F25
-	FMOVQ 0(R3), F26
-	FMOVQ 32(R3), F27
+	VLD1.P 48(R2), [V20.S4, V21.S4, V22.S4]
+	VLD1.P 48(R2), [V23.S4, V24.S4, V25.S4]
+	WORD $0x4ed73a9a // zip1 v26.2d, v20.2d, v23.2d
+	WORD $0x4ed77a97 // zip2 v23.2d, v20.2d, v23.2d
+	WORD $0x4ed83ab4 // zip1 v20.2d, v21.2d, v24.2d
+	WORD $0x4ed87ab8 // zip2 v24.2d, v21.2d, v24.2d
+	FMOVQ 0(R3), F29
+	FMOVQ 32(R3), F30
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e80a69c // smmla v28.4s, v20.16b, v0.16b
-	WORD $0x4e81a69d // smmla v29.4s, v20.16b, v1.16b
-	WORD $0x4e82a6bc // smmla v28.4s, v21.16b, v2.16b
-	WORD $0x4e83a6bd // smmla v29.4s, v21.16b, v3.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98911f // fmul v31.4s, v8.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e80a75b // smmla v27.4s, v26.16b, v0.16b
+	WORD $0x4e81a75c // smmla v28.4s, v26.16b, v1.16b
+	WORD $0x4e82a6fb // smmla v27.4s, v23.16b, v2.16b
+	WORD $0x4e83a6fc // smmla v28.4s, v23.16b, v3.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99911f // fmul v31.4s, v8.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e84a6dc // smmla v28.4s, v22.16b, v4.16b
-	WORD $0x4e85a6dd // smmla v29.4s, v22.16b, v5.16b
-	WORD $0x4e86a6fc // smmla v28.4s, v23.16b, v6.16b
-	WORD $0x4e87a6fd // smmla v29.4s, v23.16b, v7.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98913f // fmul v31.4s, v9.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e84a69b // smmla v27.4s, v20.16b, v4.16b
+	WORD $0x4e85a69c // smmla v28.4s, v20.16b, v5.16b
+	WORD $0x4e86a71b // smmla v27.4s, v24.16b, v6.16b
+	WORD $0x4e87a71c // smmla v28.4s, v24.16b, v7.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96913f // fmul v31.4s, v9.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99913f // fmul v31.4s, v9.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
-	FMOVQ F26, 0(R3)
-	FMOVQ F27, 32(R3)
-	FMOVQ 16(R3), F26
-	FMOVQ 48(R3), F27
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	FMOVQ F29, 0(R3)
+	FMOVQ F30, 32(R3)
+	FMOVQ 16(R3), F29
+	FMOVQ 48(R3), F30
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e8aa69c // smmla v28.4s, v20.16b, v10.16b
-	WORD $0x4e8ba69d // smmla v29.4s, v20.16b, v11.16b
-	WORD $0x4e8ca6bc // smmla v28.4s, v21.16b, v12.16b
-	WORD $0x4e8da6bd // smmla v29.4s, v21.16b, v13.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98925f // fmul v31.4s, v18.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e8aa75b // smmla v27.4s, v26.16b, v10.16b
+	WORD $0x4e8ba75c // smmla v28.4s, v26.16b, v11.16b
+	WORD $0x4e8ca6fb // smmla v27.4s, v23.16b, v12.16b
+	WORD $0x4e8da6fc // smmla v28.4s, v23.16b, v13.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99925f // fmul v31.4s, v18.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e8ea6dc // smmla v28.4s, v22.16b, v14.16b
-	WORD $0x4e8fa6dd // smmla v29.4s, v22.16b, v15.16b
-	WORD $0x4e90a6fc // smmla v28.4s, v23.16b, v16.16b
-	WORD $0x4e91a6fd // smmla v29.4s, v23.16b, v17.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98927f // fmul v31.4s, v19.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e8ea69b // smmla v27.4s, v20.16b, v14.16b
+	WORD $0x4e8fa69c // smmla v28.4s, v20.16b, v15.16b
+	WORD $0x4e90a71b // smmla v27.4s, v24.16b, v16.16b
+	WORD $0x4e91a71c // smmla v28.4s, v24.16b, v17.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96927f // fmul v31.4s, v19.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99927f // fmul v31.4s, v19.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
-	FMOVQ F26, 16(R3)
-	FMOVQ F27, 48(R3)
-	ADD $96, R2
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	FMOVQ F29, 16(R3)
+	FMOVQ F30, 48(R3)
 	ADD $64, R3
 	SUBS $1, R4
 	BNE l3
@@ -1117,39 +1179,33 @@ TEXT tokensIQ2_XXS<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_inputPitch+0(R0), R20
 	ADD R20, R1
 	TBZ $0, R4, l1
-	FMOVQ 0(R2), F18
-	FMOVQ 16(R2), F19
-	FMOVQ 32(R2), F20
-	FMOVQ 0(R3), F21
-	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
-	WORD $0x4f92e016 // sdot v22.4s, v0.16b, v18.4b[0]
-	WORD $0x4fb2e036 // sdot v22.4s, v1.16b, v18.4b[1]
-	WORD $0x4f92e856 // sdot v22.4s, v2.16b, v18.4b[2]
-	WORD $0x4fb2e876 // sdot v22.4s, v3.16b, v18.4b[3]
-	WORD $0x4f93e096 // sdot v22.4s, v4.16b, v19.4b[0]
-	WORD $0x4fb3e0b6 // sdot v22.4s, v5.16b, v19.4b[1]
-	WORD $0x4f93e8d6 // sdot v22.4s, v6.16b, v19.4b[2]
-	WORD $0x4fb3e8f6 // sdot v22.4s, v7.16b, v19.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	VLD1.P 48(R2), [V18.S4, V19.S4, V20.S4]
+	VLD1 0(R3), [V22.S4, V23.S4]
+	WORD $0x4e0c0695 // dup v21.4s, v20.s[1]
+	WORD $0x4f92e015 // sdot v21.4s, v0.16b, v18.4b[0]
+	WORD $0x4fb2e035 // sdot v21.4s, v1.16b, v18.4b[1]
+	WORD $0x4f92e855 // sdot v21.4s, v2.16b, v18.4b[2]
+	WORD $0x4fb2e875 // sdot v21.4s, v3.16b, v18.4b[3]
+	WORD $0x4f93e095 // sdot v21.4s, v4.16b, v19.4b[0]
+	WORD $0x4fb3e0b5 // sdot v21.4s, v5.16b, v19.4b[1]
+	WORD $0x4f93e8d5 // sdot v21.4s, v6.16b, v19.4b[2]
+	WORD $0x4fb3e8f5 // sdot v21.4s, v7.16b, v19.4b[3]
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4f94911f // fmul v31.4s, v8.4s, v20.s[0]
-	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
-	FMOVQ F21, 0(R3)
-	FMOVQ 16(R3), F21
-	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
-	WORD $0x4f92e136 // sdot v22.4s, v9.16b, v18.4b[0]
-	WORD $0x4fb2e156 // sdot v22.4s, v10.16b, v18.4b[1]
-	WORD $0x4f92e976 // sdot v22.4s, v11.16b, v18.4b[2]
-	WORD $0x4fb2e996 // sdot v22.4s, v12.16b, v18.4b[3]
-	WORD $0x4f93e1b6 // sdot v22.4s, v13.16b, v19.4b[0]
-	WORD $0x4fb3e1d6 // sdot v22.4s, v14.16b, v19.4b[1]
-	WORD $0x4f93e9f6 // sdot v22.4s, v15.16b, v19.4b[2]
-	WORD $0x4fb3ea16 // sdot v22.4s, v16.16b, v19.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e3fceb6 // fmla v22.4s, v21.4s, v31.4s
+	WORD $0x4e0c0695 // dup v21.4s, v20.s[1]
+	WORD $0x4f92e135 // sdot v21.4s, v9.16b, v18.4b[0]
+	WORD $0x4fb2e155 // sdot v21.4s, v10.16b, v18.4b[1]
+	WORD $0x4f92e975 // sdot v21.4s, v11.16b, v18.4b[2]
+	WORD $0x4fb2e995 // sdot v21.4s, v12.16b, v18.4b[3]
+	WORD $0x4f93e1b5 // sdot v21.4s, v13.16b, v19.4b[0]
+	WORD $0x4fb3e1d5 // sdot v21.4s, v14.16b, v19.4b[1]
+	WORD $0x4f93e9f5 // sdot v21.4s, v15.16b, v19.4b[2]
+	WORD $0x4fb3ea15 // sdot v21.4s, v16.16b, v19.4b[3]
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4f94923f // fmul v31.4s, v17.4s, v20.s[0]
-	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
-	FMOVQ F21, 16(R3)
-	ADD $48, R2
-	ADD $32, R3
+	WORD $0x4e3fceb7 // fmla v23.4s, v21.4s, v31.4s
+	VST1.P [V22.S4, V23.S4], 32(R3)
 l1:
 	LSR $1, R4
 	CMP $0, R4
@@ -1196,62 +1252,50 @@ l1:
 	WORD $0x4e9079f0 // zip2 v16.4s, v15.4s, v16.4s
 	WORD $0x4ebf1fef // orr v15.16b, v31.16b, v31.16b
 l3:
-	FMOVQ 0(R2), F31
-	FMOVQ 48(R2), F19
-	WORD $0x4ed33bf2 // zip1 v18.2d, v31.2d, v19.2d
-	WORD $0x4ed37bf3 // zip2 v19.2d, v31.2d, v19.2d
-	FMOVQ 32(R2), F22
-	FMOVQ 16(R2), F31
-	FMOVQ 64(R2), F21
-	WORD $0x4ed53bf4 // zip1 v20.2d, v31.2d, v21.2d
-	WORD $0x4ed57bf5 // zip2 v21.2d, v31.2d, v21.2d
-	FMOVQ 80(R2), F23
-	FMOVQ 0(R3), F24
-	FMOVQ 32(R3), F25
+	VLD1.P 48(R2), [V18.S4, V19.S4, V20.S4]
+	VLD1.P 48(R2), [V21.S4, V22.S4, V23.S4]
+	WORD $0x4ed53a58 // zip1 v24.2d, v18.2d, v21.2d
+	WORD $0x4ed57a55 // zip2 v21.2d, v18.2d, v21.2d
+	WORD $0x4ed63a72 // zip1 v18.2d, v19.2d, v22.2d
+	WORD $0x4ed67a76 // zip2 v22.2d, v19.2d, v22.2d
+	VLD1 0(R3), [V27.S4, V28.S4, V29.S4, V30.S4]
+	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x6f00e41a // movi v26.2d, #0
-	WORD $0x6f00e41b // movi v27.2d, #0
-	WORD $0x4e80a65a // smmla v26.4s, v18.16b, v0.16b
-	WORD $0x4e81a65b // smmla v27.4s, v18.16b, v1.16b
-	WORD $0x4e82a67a // smmla v26.4s, v19.16b, v2.16b
-	WORD $0x4e83a67b // smmla v27.4s, v19.16b, v3.16b
-	WORD $0x4e84a69a // smmla v26.4s, v20.16b, v4.16b
-	WORD $0x4e85a69b // smmla v27.4s, v20.16b, v5.16b
-	WORD $0x4e86a6ba // smmla v26.4s, v21.16b, v6.16b
-	WORD $0x4e87a6bb // smmla v27.4s, v21.16b, v7.16b
-	WORD $0x4edb3b5c // zip1 v28.2d, v26.2d, v27.2d
-	WORD $0x4edb7b5b // zip2 v27.2d, v26.2d, v27.2d
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
-	WORD $0x4e3fcf98 // fmla v24.4s, v28.4s, v31.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4e80a719 // smmla v25.4s, v24.16b, v0.16b
+	WORD $0x4e81a71a // smmla v26.4s, v24.16b, v1.16b
+	WORD $0x4e82a6b9 // smmla v25.4s, v21.16b, v2.16b
+	WORD $0x4e83a6ba // smmla v26.4s, v21.16b, v3.16b
+	WORD $0x4e84a659 // smmla v25.4s, v18.16b, v4.16b
+	WORD $0x4e85a65a // smmla v26.4s, v18.16b, v5.16b
+	WORD $0x4e86a6d9 // smmla v25.4s, v22.16b, v6.16b
+	WORD $0x4e87a6da // smmla v26.4s, v22.16b, v7.16b
+	WORD $0x4eda3b33 // zip1 v19.2d, v25.2d, v26.2d
+	WORD $0x4eda7b3a // zip2 v26.2d, v25.2d, v26.2d
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f94911f // fmul v31.4s, v8.4s, v20.s[0]
+	WORD $0x4e3fce7b // fmla v27.4s, v19.4s, v31.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4f97911f // fmul v31.4s, v8.4s, v23.s[0]
-	WORD $0x4e3fcf79 // fmla v25.4s, v27.4s, v31.4s
-	FMOVQ F24, 0(R3)
-	FMOVQ F25, 32(R3)
-	FMOVQ 16(R3), F24
-	FMOVQ 48(R3), F25
+	WORD $0x4e3fcf5d // fmla v29.4s, v26.4s, v31.4s
+	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x6f00e41a // movi v26.2d, #0
-	WORD $0x6f00e41b // movi v27.2d, #0
-	WORD $0x4e89a65a // smmla v26.4s, v18.16b, v9.16b
-	WORD $0x4e8aa65b // smmla v27.4s, v18.16b, v10.16b
-	WORD $0x4e8ba67a // smmla v26.4s, v19.16b, v11.16b
-	WORD $0x4e8ca67b // smmla v27.4s, v19.16b, v12.16b
-	WORD $0x4e8da69a // smmla v26.4s, v20.16b, v13.16b
-	WORD $0x4e8ea69b // smmla v27.4s, v20.16b, v14.16b
-	WORD $0x4e8fa6ba // smmla v26.4s, v21.16b, v15.16b
-	WORD $0x4e90a6bb // smmla v27.4s, v21.16b, v16.16b
-	WORD $0x4edb3b5c // zip1 v28.2d, v26.2d, v27.2d
-	WORD $0x4edb7b5b // zip2 v27.2d, v26.2d, v27.2d
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4f96923f // fmul v31.4s, v17.4s, v22.s[0]
-	WORD $0x4e3fcf98 // fmla v24.4s, v28.4s, v31.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4e89a719 // smmla v25.4s, v24.16b, v9.16b
+	WORD $0x4e8aa71a // smmla v26.4s, v24.16b, v10.16b
+	WORD $0x4e8ba6b9 // smmla v25.4s, v21.16b, v11.16b
+	WORD $0x4e8ca6ba // smmla v26.4s, v21.16b, v12.16b
+	WORD $0x4e8da659 // smmla v25.4s, v18.16b, v13.16b
+	WORD $0x4e8ea65a // smmla v26.4s, v18.16b, v14.16b
+	WORD $0x4e8fa6d9 // smmla v25.4s, v22.16b, v15.16b
+	WORD $0x4e90a6da // smmla v26.4s, v22.16b, v16.16b
+	WORD $0x4eda3b33 // zip1 v19.2d, v25.2d, v26.2d
+	WORD $0x4eda7b3a // zip2 v26.2d, v25.2d, v26.2d
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f94923f // fmul v31.4s, v17.4s, v20.s[0]
+	WORD $0x4e3fce7c // fmla v28.4s, v19.4s, v31.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4f97923f // fmul v31.4s, v17.4s, v23.s[0]
-	WORD $0x4e3fcf79 // fmla v25.4s, v27.4s, v31.4s
-	FMOVQ F24, 16(R3)
-	FMOVQ F25, 48(R3)
-	ADD $96, R2
-	ADD $64, R3
+	WORD $0x4e3fcf5e // fmla v30.4s, v26.4s, v31.4s
+	VST1.P [V27.S4, V28.S4, V29.S4, V30.S4], 64(R3)
 	SUBS $1, R4
 	BNE l3
 l2:
@@ -1265,47 +1309,41 @@ TEXT tokensIQ2_XS<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_inputPitch+0(R0), R20
 	ADD R20, R1
 	TBZ $0, R4, l1
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 0(R3), F23
-	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
-	WORD $0x4f94e018 // sdot v24.4s, v0.16b, v20.4b[0]
-	WORD $0x4fb4e038 // sdot v24.4s, v1.16b, v20.4b[1]
-	WORD $0x4f94e858 // sdot v24.4s, v2.16b, v20.4b[2]
-	WORD $0x4fb4e878 // sdot v24.4s, v3.16b, v20.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	VLD1.P 48(R2), [V20.S4, V21.S4, V22.S4]
+	VLD1 0(R3), [V24.S4, V25.S4]
+	WORD $0x4e0c06d7 // dup v23.4s, v22.s[1]
+	WORD $0x4f94e017 // sdot v23.4s, v0.16b, v20.4b[0]
+	WORD $0x4fb4e037 // sdot v23.4s, v1.16b, v20.4b[1]
+	WORD $0x4f94e857 // sdot v23.4s, v2.16b, v20.4b[2]
+	WORD $0x4fb4e877 // sdot v23.4s, v3.16b, v20.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
-	WORD $0x4f95e098 // sdot v24.4s, v4.16b, v21.4b[0]
-	WORD $0x4fb5e0b8 // sdot v24.4s, v5.16b, v21.4b[1]
-	WORD $0x4f95e8d8 // sdot v24.4s, v6.16b, v21.4b[2]
-	WORD $0x4fb5e8f8 // sdot v24.4s, v7.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e3fcef8 // fmla v24.4s, v23.4s, v31.4s
+	WORD $0x4e1406d7 // dup v23.4s, v22.s[2]
+	WORD $0x4f95e097 // sdot v23.4s, v4.16b, v21.4b[0]
+	WORD $0x4fb5e0b7 // sdot v23.4s, v5.16b, v21.4b[1]
+	WORD $0x4f95e8d7 // sdot v23.4s, v6.16b, v21.4b[2]
+	WORD $0x4fb5e8f7 // sdot v23.4s, v7.16b, v21.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96913f // fmul v31.4s, v9.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	FMOVQ F23, 0(R3)
-	FMOVQ 16(R3), F23
-	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
-	WORD $0x4f94e158 // sdot v24.4s, v10.16b, v20.4b[0]
-	WORD $0x4fb4e178 // sdot v24.4s, v11.16b, v20.4b[1]
-	WORD $0x4f94e998 // sdot v24.4s, v12.16b, v20.4b[2]
-	WORD $0x4fb4e9b8 // sdot v24.4s, v13.16b, v20.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e3fcef8 // fmla v24.4s, v23.4s, v31.4s
+	WORD $0x4e0c06d7 // dup v23.4s, v22.s[1]
+	WORD $0x4f94e157 // sdot v23.4s, v10.16b, v20.4b[0]
+	WORD $0x4fb4e177 // sdot v23.4s, v11.16b, v20.4b[1]
+	WORD $0x4f94e997 // sdot v23.4s, v12.16b, v20.4b[2]
+	WORD $0x4fb4e9b7 // sdot v23.4s, v13.16b, v20.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
-	WORD $0x4f95e1d8 // sdot v24.4s, v14.16b, v21.4b[0]
-	WORD $0x4fb5e1f8 // sdot v24.4s, v15.16b, v21.4b[1]
-	WORD $0x4f95ea18 // sdot v24.4s, v16.16b, v21.4b[2]
-	WORD $0x4fb5ea38 // sdot v24.4s, v17.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e3fcef9 // fmla v25.4s, v23.4s, v31.4s
+	WORD $0x4e1406d7 // dup v23.4s, v22.s[2]
+	WORD $0x4f95e1d7 // sdot v23.4s, v14.16b, v21.4b[0]
+	WORD $0x4fb5e1f7 // sdot v23.4s, v15.16b, v21.4b[1]
+	WORD $0x4f95ea17 // sdot v23.4s, v16.16b, v21.4b[2]
+	WORD $0x4fb5ea37 // sdot v23.4s, v17.16b, v21.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96927f // fmul v31.4s, v19.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	FMOVQ F23, 16(R3)
-	ADD $48, R2
-	ADD $32, R3
+	WORD $0x4e3fcef9 // fmla v25.4s, v23.4s, v31.4s
+	VST1.P [V24.S4, V25.S4], 32(R3)
 l1:
 	LSR $1, R4
 	CMP $0, R4
@@ -1352,81 +1390,76 @@ l1:
 	WORD $0x4e917a11 // zip2 v17.4s, v16.4s, v17.4s
 	WORD $0x4ebf1ff0 // orr v16.16b, v31.16b, v31.16b
 l3:
-	FMOVQ 0(R2), F31
-	FMOVQ 48(R2), F21
-	WORD $0x4ed53bf4 // zip1 v20.2d, v31.2d, v21.2d
-	WORD $0x4ed57bf5 // zip2 v21.2d, v31.2d, v21.2d
-	FMOVQ 32(R2), F24
-	FMOVQ 16(R2), F31
-	FMOVQ 64(R2), F23
-	WORD $0x4ed73bf6 // zip1 v22.2d, v31.2d, v23.2d
-	WORD $0x4ed77bf7 // zip2 v23.2d, v31.2d, v23.2d
-	FMOVQ 80(R2), F25
-	FMOVQ 0(R3), F26
-	FMOVQ 32(R3), F27
+	VLD1.P 48(R2), [V20.S4, V21.S4, V22.S4]
+	VLD1.P 48(R2), [V23.S4, V24.S4, V25.S4]
+	WORD $0x4ed73a9a // zip1 v26.2d, v20.2d, v23.2d
+	WORD $0x4ed77a97 // zip2 v23.2d, v20.2d, v23.2d
+	WORD $0x4ed83ab4 // zip1 v20.2d, v21.2d, v24.2d
+	WORD $0x4ed87ab8 // zip2 v24.2d, v21.2d, v24.2d
+	FMOVQ 0(R3), F29
+	FMOVQ 32(R3), F30
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e80a69c // smmla v28.4s, v20.16b, v0.16b
-	WORD $0x4e81a69d // smmla v29.4s, v20.16b, v1.16b
-	WORD $0x4e82a6bc // smmla v28.4s, v21.16b, v2.16b
-	WORD $0x4e83a6bd // smmla v29.4s, v21.16b, v3.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98911f // fmul v31.4s, v8.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e80a75b // smmla v27.4s, v26.16b, v0.16b
+	WORD $0x4e81a75c // smmla v28.4s, v26.16b, v1.16b
+	WORD $0x4e82a6fb // smmla v27.4s, v23.16b, v2.16b
+	WORD $0x4e83a6fc // smmla v28.4s, v23.16b, v3.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99911f // fmul v31.4s, v8.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e84a6dc // smmla v28.4s, v22.16b, v4.16b
-	WORD $0x4e85a6dd // smmla v29.4s, v22.16b, v5.16b
-	WORD $0x4e86a6fc // smmla v28.4s, v23.16b, v6.16b
-	WORD $0x4e87a6fd // smmla v29.4s, v23.16b, v7.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98913f // fmul v31.4s, v9.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e84a69b // smmla v27.4s, v20.16b, v4.16b
+	WORD $0x4e85a69c // smmla v28.4s, v20.16b, v5.16b
+	WORD $0x4e86a71b // smmla v27.4s, v24.16b, v6.16b
+	WORD $0x4e87a71c // smmla v28.4s, v24.16b, v7.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96913f // fmul v31.4s, v9.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99913f // fmul v31.4s, v9.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
-	FMOVQ F26, 0(R3)
-	FMOVQ F27, 32(R3)
-	FMOVQ 16(R3), F26
-	FMOVQ 48(R3), F27
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	FMOVQ F29, 0(R3)
+	FMOVQ F30, 32(R3)
+	FMOVQ 16(R3), F29
+	FMOVQ 48(R3), F30
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e8aa69c // smmla v28.4s, v20.16b, v10.16b
-	WORD $0x4e8ba69d // smmla v29.4s, v20.16b, v11.16b
-	WORD $0x4e8ca6bc // smmla v28.4s, v21.16b, v12.16b
-	WORD $0x4e8da6bd // smmla v29.4s, v21.16b, v13.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98925f // fmul v31.4s, v18.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e8aa75b // smmla v27.4s, v26.16b, v10.16b
+	WORD $0x4e8ba75c // smmla v28.4s, v26.16b, v11.16b
+	WORD $0x4e8ca6fb // smmla v27.4s, v23.16b, v12.16b
+	WORD $0x4e8da6fc // smmla v28.4s, v23.16b, v13.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99925f // fmul v31.4s, v18.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e8ea6dc // smmla v28.4s, v22.16b, v14.16b
-	WORD $0x4e8fa6dd // smmla v29.4s, v22.16b, v15.16b
-	WORD $0x4e90a6fc // smmla v28.4s, v23.16b, v16.16b
-	WORD $0x4e91a6fd // smmla v29.4s, v23.16b, v17.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98927f // fmul v31.4s, v19.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e8ea69b // smmla v27.4s, v20.16b, v14.16b
+	WORD $0x4e8fa69c // smmla v28.4s, v20.16b, v15.16b
+	WORD $0x4e90a71b // smmla v27.4s, v24.16b, v16.16b
+	WORD $0x4e91a71c // smmla v28.4s, v24.16b, v17.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96927f // fmul v31.4s, v19.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99927f // fmul v31.4s, v19.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
-	FMOVQ F26, 16(R3)
-	FMOVQ F27, 48(R3)
-	ADD $96, R2
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	FMOVQ F29, 16(R3)
+	FMOVQ F30, 48(R3)
 	ADD $64, R3
 	SUBS $1, R4
 	BNE l3
@@ -1441,47 +1474,41 @@ TEXT tokensIQ1_M<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_inputPitch+0(R0), R20
 	ADD R20, R1
 	TBZ $0, R4, l1
-	FMOVQ 0(R2), F20
-	FMOVQ 16(R2), F21
-	FMOVQ 32(R2), F22
-	FMOVQ 0(R3), F23
-	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
-	WORD $0x4f94e018 // sdot v24.4s, v0.16b, v20.4b[0]
-	WORD $0x4fb4e038 // sdot v24.4s, v1.16b, v20.4b[1]
-	WORD $0x4f94e858 // sdot v24.4s, v2.16b, v20.4b[2]
-	WORD $0x4fb4e878 // sdot v24.4s, v3.16b, v20.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	VLD1.P 48(R2), [V20.S4, V21.S4, V22.S4]
+	VLD1 0(R3), [V24.S4, V25.S4]
+	WORD $0x4e0c06d7 // dup v23.4s, v22.s[1]
+	WORD $0x4f94e017 // sdot v23.4s, v0.16b, v20.4b[0]
+	WORD $0x4fb4e037 // sdot v23.4s, v1.16b, v20.4b[1]
+	WORD $0x4f94e857 // sdot v23.4s, v2.16b, v20.4b[2]
+	WORD $0x4fb4e877 // sdot v23.4s, v3.16b, v20.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
-	WORD $0x4f95e098 // sdot v24.4s, v4.16b, v21.4b[0]
-	WORD $0x4fb5e0b8 // sdot v24.4s, v5.16b, v21.4b[1]
-	WORD $0x4f95e8d8 // sdot v24.4s, v6.16b, v21.4b[2]
-	WORD $0x4fb5e8f8 // sdot v24.4s, v7.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e3fcef8 // fmla v24.4s, v23.4s, v31.4s
+	WORD $0x4e1406d7 // dup v23.4s, v22.s[2]
+	WORD $0x4f95e097 // sdot v23.4s, v4.16b, v21.4b[0]
+	WORD $0x4fb5e0b7 // sdot v23.4s, v5.16b, v21.4b[1]
+	WORD $0x4f95e8d7 // sdot v23.4s, v6.16b, v21.4b[2]
+	WORD $0x4fb5e8f7 // sdot v23.4s, v7.16b, v21.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96913f // fmul v31.4s, v9.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	FMOVQ F23, 0(R3)
-	FMOVQ 16(R3), F23
-	WORD $0x4e0c06d8 // dup v24.4s, v22.s[1]
-	WORD $0x4f94e158 // sdot v24.4s, v10.16b, v20.4b[0]
-	WORD $0x4fb4e178 // sdot v24.4s, v11.16b, v20.4b[1]
-	WORD $0x4f94e998 // sdot v24.4s, v12.16b, v20.4b[2]
-	WORD $0x4fb4e9b8 // sdot v24.4s, v13.16b, v20.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e3fcef8 // fmla v24.4s, v23.4s, v31.4s
+	WORD $0x4e0c06d7 // dup v23.4s, v22.s[1]
+	WORD $0x4f94e157 // sdot v23.4s, v10.16b, v20.4b[0]
+	WORD $0x4fb4e177 // sdot v23.4s, v11.16b, v20.4b[1]
+	WORD $0x4f94e997 // sdot v23.4s, v12.16b, v20.4b[2]
+	WORD $0x4fb4e9b7 // sdot v23.4s, v13.16b, v20.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	WORD $0x4e1406d8 // dup v24.4s, v22.s[2]
-	WORD $0x4f95e1d8 // sdot v24.4s, v14.16b, v21.4b[0]
-	WORD $0x4fb5e1f8 // sdot v24.4s, v15.16b, v21.4b[1]
-	WORD $0x4f95ea18 // sdot v24.4s, v16.16b, v21.4b[2]
-	WORD $0x4fb5ea38 // sdot v24.4s, v17.16b, v21.4b[3]
-	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e3fcef9 // fmla v25.4s, v23.4s, v31.4s
+	WORD $0x4e1406d7 // dup v23.4s, v22.s[2]
+	WORD $0x4f95e1d7 // sdot v23.4s, v14.16b, v21.4b[0]
+	WORD $0x4fb5e1f7 // sdot v23.4s, v15.16b, v21.4b[1]
+	WORD $0x4f95ea17 // sdot v23.4s, v16.16b, v21.4b[2]
+	WORD $0x4fb5ea37 // sdot v23.4s, v17.16b, v21.4b[3]
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4f96927f // fmul v31.4s, v19.4s, v22.s[0]
-	WORD $0x4e3fcf17 // fmla v23.4s, v24.4s, v31.4s
-	FMOVQ F23, 16(R3)
-	ADD $48, R2
-	ADD $32, R3
+	WORD $0x4e3fcef9 // fmla v25.4s, v23.4s, v31.4s
+	VST1.P [V24.S4, V25.S4], 32(R3)
 l1:
 	LSR $1, R4
 	CMP $0, R4
@@ -1528,81 +1555,76 @@ l1:
 	WORD $0x4e917a11 // zip2 v17.4s, v16.4s, v17.4s
 	WORD $0x4ebf1ff0 // orr v16.16b, v31.16b, v31.16b
 l3:
-	FMOVQ 0(R2), F31
-	FMOVQ 48(R2), F21
-	WORD $0x4ed53bf4 // zip1 v20.2d, v31.2d, v21.2d
-	WORD $0x4ed57bf5 // zip2 v21.2d, v31.2d, v21.2d
-	FMOVQ 32(R2), F24
-	FMOVQ 16(R2), F31
-	FMOVQ 64(R2), F23
-	WORD $0x4ed73bf6 // zip1 v22.2d, v31.2d, v23.2d
-	WORD $0x4ed77bf7 // zip2 v23.2d, v31.2d, v23.2d
-	FMOVQ 80(R2), F25
-	FMOVQ 0(R3), F26
-	FMOVQ 32(R3), F27
+	VLD1.P 48(R2), [V20.S4, V21.S4, V22.S4]
+	VLD1.P 48(R2), [V23.S4, V24.S4, V25.S4]
+	WORD $0x4ed73a9a // zip1 v26.2d, v20.2d, v23.2d
+	WORD $0x4ed77a97 // zip2 v23.2d, v20.2d, v23.2d
+	WORD $0x4ed83ab4 // zip1 v20.2d, v21.2d, v24.2d
+	WORD $0x4ed87ab8 // zip2 v24.2d, v21.2d, v24.2d
+	FMOVQ 0(R3), F29
+	FMOVQ 32(R3), F30
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e80a69c // smmla v28.4s, v20.16b, v0.16b
-	WORD $0x4e81a69d // smmla v29.4s, v20.16b, v1.16b
-	WORD $0x4e82a6bc // smmla v28.4s, v21.16b, v2.16b
-	WORD $0x4e83a6bd // smmla v29.4s, v21.16b, v3.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98911f // fmul v31.4s, v8.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e80a75b // smmla v27.4s, v26.16b, v0.16b
+	WORD $0x4e81a75c // smmla v28.4s, v26.16b, v1.16b
+	WORD $0x4e82a6fb // smmla v27.4s, v23.16b, v2.16b
+	WORD $0x4e83a6fc // smmla v28.4s, v23.16b, v3.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99911f // fmul v31.4s, v8.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e84a6dc // smmla v28.4s, v22.16b, v4.16b
-	WORD $0x4e85a6dd // smmla v29.4s, v22.16b, v5.16b
-	WORD $0x4e86a6fc // smmla v28.4s, v23.16b, v6.16b
-	WORD $0x4e87a6fd // smmla v29.4s, v23.16b, v7.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98913f // fmul v31.4s, v9.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e84a69b // smmla v27.4s, v20.16b, v4.16b
+	WORD $0x4e85a69c // smmla v28.4s, v20.16b, v5.16b
+	WORD $0x4e86a71b // smmla v27.4s, v24.16b, v6.16b
+	WORD $0x4e87a71c // smmla v28.4s, v24.16b, v7.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96913f // fmul v31.4s, v9.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99913f // fmul v31.4s, v9.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
-	FMOVQ F26, 0(R3)
-	FMOVQ F27, 32(R3)
-	FMOVQ 16(R3), F26
-	FMOVQ 48(R3), F27
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	FMOVQ F29, 0(R3)
+	FMOVQ F30, 32(R3)
+	FMOVQ 16(R3), F29
+	FMOVQ 48(R3), F30
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e8aa69c // smmla v28.4s, v20.16b, v10.16b
-	WORD $0x4e8ba69d // smmla v29.4s, v20.16b, v11.16b
-	WORD $0x4e8ca6bc // smmla v28.4s, v21.16b, v12.16b
-	WORD $0x4e8da6bd // smmla v29.4s, v21.16b, v13.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98925f // fmul v31.4s, v18.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e8aa75b // smmla v27.4s, v26.16b, v10.16b
+	WORD $0x4e8ba75c // smmla v28.4s, v26.16b, v11.16b
+	WORD $0x4e8ca6fb // smmla v27.4s, v23.16b, v12.16b
+	WORD $0x4e8da6fc // smmla v28.4s, v23.16b, v13.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96925f // fmul v31.4s, v18.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99925f // fmul v31.4s, v18.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	WORD $0x6f00e41b // movi v27.2d, #0
 	WORD $0x6f00e41c // movi v28.2d, #0
-	WORD $0x6f00e41d // movi v29.2d, #0
-	WORD $0x4e8ea6dc // smmla v28.4s, v22.16b, v14.16b
-	WORD $0x4e8fa6dd // smmla v29.4s, v22.16b, v15.16b
-	WORD $0x4e90a6fc // smmla v28.4s, v23.16b, v16.16b
-	WORD $0x4e91a6fd // smmla v29.4s, v23.16b, v17.16b
-	WORD $0x4edd3b9e // zip1 v30.2d, v28.2d, v29.2d
-	WORD $0x4edd7b9d // zip2 v29.2d, v28.2d, v29.2d
-	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
-	WORD $0x4f98927f // fmul v31.4s, v19.4s, v24.s[0]
-	WORD $0x4e3fcfda // fmla v26.4s, v30.4s, v31.4s
-	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4e8ea69b // smmla v27.4s, v20.16b, v14.16b
+	WORD $0x4e8fa69c // smmla v28.4s, v20.16b, v15.16b
+	WORD $0x4e90a71b // smmla v27.4s, v24.16b, v16.16b
+	WORD $0x4e91a71c // smmla v28.4s, v24.16b, v17.16b
+	WORD $0x4edc3b75 // zip1 v21.2d, v27.2d, v28.2d
+	WORD $0x4edc7b7c // zip2 v28.2d, v27.2d, v28.2d
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f96927f // fmul v31.4s, v19.4s, v22.s[0]
+	WORD $0x4e3fcebd // fmla v29.4s, v21.4s, v31.4s
+	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
 	WORD $0x4f99927f // fmul v31.4s, v19.4s, v25.s[0]
-	WORD $0x4e3fcfbb // fmla v27.4s, v29.4s, v31.4s
-	FMOVQ F26, 16(R3)
-	FMOVQ F27, 48(R3)
-	ADD $96, R2
+	WORD $0x4e3fcf9e // fmla v30.4s, v28.4s, v31.4s
+	FMOVQ F29, 16(R3)
+	FMOVQ F30, 48(R3)
 	ADD $64, R3
 	SUBS $1, R4
 	BNE l3
@@ -1617,39 +1639,33 @@ TEXT tokensTQ1_0<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_inputPitch+0(R0), R20
 	ADD R20, R1
 	TBZ $0, R4, l1
-	FMOVQ 0(R2), F18
-	FMOVQ 16(R2), F19
-	FMOVQ 32(R2), F20
-	FMOVQ 0(R3), F21
-	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
-	WORD $0x4f92e016 // sdot v22.4s, v0.16b, v18.4b[0]
-	WORD $0x4fb2e036 // sdot v22.4s, v1.16b, v18.4b[1]
-	WORD $0x4f92e856 // sdot v22.4s, v2.16b, v18.4b[2]
-	WORD $0x4fb2e876 // sdot v22.4s, v3.16b, v18.4b[3]
-	WORD $0x4f93e096 // sdot v22.4s, v4.16b, v19.4b[0]
-	WORD $0x4fb3e0b6 // sdot v22.4s, v5.16b, v19.4b[1]
-	WORD $0x4f93e8d6 // sdot v22.4s, v6.16b, v19.4b[2]
-	WORD $0x4fb3e8f6 // sdot v22.4s, v7.16b, v19.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	VLD1.P 48(R2), [V18.S4, V19.S4, V20.S4]
+	VLD1 0(R3), [V22.S4, V23.S4]
+	WORD $0x4e0c0695 // dup v21.4s, v20.s[1]
+	WORD $0x4f92e015 // sdot v21.4s, v0.16b, v18.4b[0]
+	WORD $0x4fb2e035 // sdot v21.4s, v1.16b, v18.4b[1]
+	WORD $0x4f92e855 // sdot v21.4s, v2.16b, v18.4b[2]
+	WORD $0x4fb2e875 // sdot v21.4s, v3.16b, v18.4b[3]
+	WORD $0x4f93e095 // sdot v21.4s, v4.16b, v19.4b[0]
+	WORD $0x4fb3e0b5 // sdot v21.4s, v5.16b, v19.4b[1]
+	WORD $0x4f93e8d5 // sdot v21.4s, v6.16b, v19.4b[2]
+	WORD $0x4fb3e8f5 // sdot v21.4s, v7.16b, v19.4b[3]
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4f94911f // fmul v31.4s, v8.4s, v20.s[0]
-	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
-	FMOVQ F21, 0(R3)
-	FMOVQ 16(R3), F21
-	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
-	WORD $0x4f92e136 // sdot v22.4s, v9.16b, v18.4b[0]
-	WORD $0x4fb2e156 // sdot v22.4s, v10.16b, v18.4b[1]
-	WORD $0x4f92e976 // sdot v22.4s, v11.16b, v18.4b[2]
-	WORD $0x4fb2e996 // sdot v22.4s, v12.16b, v18.4b[3]
-	WORD $0x4f93e1b6 // sdot v22.4s, v13.16b, v19.4b[0]
-	WORD $0x4fb3e1d6 // sdot v22.4s, v14.16b, v19.4b[1]
-	WORD $0x4f93e9f6 // sdot v22.4s, v15.16b, v19.4b[2]
-	WORD $0x4fb3ea16 // sdot v22.4s, v16.16b, v19.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e3fceb6 // fmla v22.4s, v21.4s, v31.4s
+	WORD $0x4e0c0695 // dup v21.4s, v20.s[1]
+	WORD $0x4f92e135 // sdot v21.4s, v9.16b, v18.4b[0]
+	WORD $0x4fb2e155 // sdot v21.4s, v10.16b, v18.4b[1]
+	WORD $0x4f92e975 // sdot v21.4s, v11.16b, v18.4b[2]
+	WORD $0x4fb2e995 // sdot v21.4s, v12.16b, v18.4b[3]
+	WORD $0x4f93e1b5 // sdot v21.4s, v13.16b, v19.4b[0]
+	WORD $0x4fb3e1d5 // sdot v21.4s, v14.16b, v19.4b[1]
+	WORD $0x4f93e9f5 // sdot v21.4s, v15.16b, v19.4b[2]
+	WORD $0x4fb3ea15 // sdot v21.4s, v16.16b, v19.4b[3]
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4f94923f // fmul v31.4s, v17.4s, v20.s[0]
-	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
-	FMOVQ F21, 16(R3)
-	ADD $48, R2
-	ADD $32, R3
+	WORD $0x4e3fceb7 // fmla v23.4s, v21.4s, v31.4s
+	VST1.P [V22.S4, V23.S4], 32(R3)
 l1:
 	LSR $1, R4
 	CMP $0, R4
@@ -1696,62 +1712,50 @@ l1:
 	WORD $0x4e9079f0 // zip2 v16.4s, v15.4s, v16.4s
 	WORD $0x4ebf1fef // orr v15.16b, v31.16b, v31.16b
 l3:
-	FMOVQ 0(R2), F31
-	FMOVQ 48(R2), F19
-	WORD $0x4ed33bf2 // zip1 v18.2d, v31.2d, v19.2d
-	WORD $0x4ed37bf3 // zip2 v19.2d, v31.2d, v19.2d
-	FMOVQ 32(R2), F22
-	FMOVQ 16(R2), F31
-	FMOVQ 64(R2), F21
-	WORD $0x4ed53bf4 // zip1 v20.2d, v31.2d, v21.2d
-	WORD $0x4ed57bf5 // zip2 v21.2d, v31.2d, v21.2d
-	FMOVQ 80(R2), F23
-	FMOVQ 0(R3), F24
-	FMOVQ 32(R3), F25
+	VLD1.P 48(R2), [V18.S4, V19.S4, V20.S4]
+	VLD1.P 48(R2), [V21.S4, V22.S4, V23.S4]
+	WORD $0x4ed53a58 // zip1 v24.2d, v18.2d, v21.2d
+	WORD $0x4ed57a55 // zip2 v21.2d, v18.2d, v21.2d
+	WORD $0x4ed63a72 // zip1 v18.2d, v19.2d, v22.2d
+	WORD $0x4ed67a76 // zip2 v22.2d, v19.2d, v22.2d
+	VLD1 0(R3), [V27.S4, V28.S4, V29.S4, V30.S4]
+	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x6f00e41a // movi v26.2d, #0
-	WORD $0x6f00e41b // movi v27.2d, #0
-	WORD $0x4e80a65a // smmla v26.4s, v18.16b, v0.16b
-	WORD $0x4e81a65b // smmla v27.4s, v18.16b, v1.16b
-	WORD $0x4e82a67a // smmla v26.4s, v19.16b, v2.16b
-	WORD $0x4e83a67b // smmla v27.4s, v19.16b, v3.16b
-	WORD $0x4e84a69a // smmla v26.4s, v20.16b, v4.16b
-	WORD $0x4e85a69b // smmla v27.4s, v20.16b, v5.16b
-	WORD $0x4e86a6ba // smmla v26.4s, v21.16b, v6.16b
-	WORD $0x4e87a6bb // smmla v27.4s, v21.16b, v7.16b
-	WORD $0x4edb3b5c // zip1 v28.2d, v26.2d, v27.2d
-	WORD $0x4edb7b5b // zip2 v27.2d, v26.2d, v27.2d
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
-	WORD $0x4e3fcf98 // fmla v24.4s, v28.4s, v31.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4e80a719 // smmla v25.4s, v24.16b, v0.16b
+	WORD $0x4e81a71a // smmla v26.4s, v24.16b, v1.16b
+	WORD $0x4e82a6b9 // smmla v25.4s, v21.16b, v2.16b
+	WORD $0x4e83a6ba // smmla v26.4s, v21.16b, v3.16b
+	WORD $0x4e84a659 // smmla v25.4s, v18.16b, v4.16b
+	WORD $0x4e85a65a // smmla v26.4s, v18.16b, v5.16b
+	WORD $0x4e86a6d9 // smmla v25.4s, v22.16b, v6.16b
+	WORD $0x4e87a6da // smmla v26.4s, v22.16b, v7.16b
+	WORD $0x4eda3b33 // zip1 v19.2d, v25.2d, v26.2d
+	WORD $0x4eda7b3a // zip2 v26.2d, v25.2d, v26.2d
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f94911f // fmul v31.4s, v8.4s, v20.s[0]
+	WORD $0x4e3fce7b // fmla v27.4s, v19.4s, v31.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4f97911f // fmul v31.4s, v8.4s, v23.s[0]
-	WORD $0x4e3fcf79 // fmla v25.4s, v27.4s, v31.4s
-	FMOVQ F24, 0(R3)
-	FMOVQ F25, 32(R3)
-	FMOVQ 16(R3), F24
-	FMOVQ 48(R3), F25
+	WORD $0x4e3fcf5d // fmla v29.4s, v26.4s, v31.4s
+	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x6f00e41a // movi v26.2d, #0
-	WORD $0x6f00e41b // movi v27.2d, #0
-	WORD $0x4e89a65a // smmla v26.4s, v18.16b, v9.16b
-	WORD $0x4e8aa65b // smmla v27.4s, v18.16b, v10.16b
-	WORD $0x4e8ba67a // smmla v26.4s, v19.16b, v11.16b
-	WORD $0x4e8ca67b // smmla v27.4s, v19.16b, v12.16b
-	WORD $0x4e8da69a // smmla v26.4s, v20.16b, v13.16b
-	WORD $0x4e8ea69b // smmla v27.4s, v20.16b, v14.16b
-	WORD $0x4e8fa6ba // smmla v26.4s, v21.16b, v15.16b
-	WORD $0x4e90a6bb // smmla v27.4s, v21.16b, v16.16b
-	WORD $0x4edb3b5c // zip1 v28.2d, v26.2d, v27.2d
-	WORD $0x4edb7b5b // zip2 v27.2d, v26.2d, v27.2d
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4f96923f // fmul v31.4s, v17.4s, v22.s[0]
-	WORD $0x4e3fcf98 // fmla v24.4s, v28.4s, v31.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4e89a719 // smmla v25.4s, v24.16b, v9.16b
+	WORD $0x4e8aa71a // smmla v26.4s, v24.16b, v10.16b
+	WORD $0x4e8ba6b9 // smmla v25.4s, v21.16b, v11.16b
+	WORD $0x4e8ca6ba // smmla v26.4s, v21.16b, v12.16b
+	WORD $0x4e8da659 // smmla v25.4s, v18.16b, v13.16b
+	WORD $0x4e8ea65a // smmla v26.4s, v18.16b, v14.16b
+	WORD $0x4e8fa6d9 // smmla v25.4s, v22.16b, v15.16b
+	WORD $0x4e90a6da // smmla v26.4s, v22.16b, v16.16b
+	WORD $0x4eda3b33 // zip1 v19.2d, v25.2d, v26.2d
+	WORD $0x4eda7b3a // zip2 v26.2d, v25.2d, v26.2d
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f94923f // fmul v31.4s, v17.4s, v20.s[0]
+	WORD $0x4e3fce7c // fmla v28.4s, v19.4s, v31.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4f97923f // fmul v31.4s, v17.4s, v23.s[0]
-	WORD $0x4e3fcf79 // fmla v25.4s, v27.4s, v31.4s
-	FMOVQ F24, 16(R3)
-	FMOVQ F25, 48(R3)
-	ADD $96, R2
-	ADD $64, R3
+	WORD $0x4e3fcf5e // fmla v30.4s, v26.4s, v31.4s
+	VST1.P [V27.S4, V28.S4, V29.S4, V30.S4], 64(R3)
 	SUBS $1, R4
 	BNE l3
 l2:
@@ -1765,39 +1769,33 @@ TEXT tokensQ1_0<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_inputPitch+0(R0), R20
 	ADD R20, R1
 	TBZ $0, R4, l1
-	FMOVQ 0(R2), F18
-	FMOVQ 16(R2), F19
-	FMOVQ 32(R2), F20
-	FMOVQ 0(R3), F21
-	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
-	WORD $0x4f92e016 // sdot v22.4s, v0.16b, v18.4b[0]
-	WORD $0x4fb2e036 // sdot v22.4s, v1.16b, v18.4b[1]
-	WORD $0x4f92e856 // sdot v22.4s, v2.16b, v18.4b[2]
-	WORD $0x4fb2e876 // sdot v22.4s, v3.16b, v18.4b[3]
-	WORD $0x4f93e096 // sdot v22.4s, v4.16b, v19.4b[0]
-	WORD $0x4fb3e0b6 // sdot v22.4s, v5.16b, v19.4b[1]
-	WORD $0x4f93e8d6 // sdot v22.4s, v6.16b, v19.4b[2]
-	WORD $0x4fb3e8f6 // sdot v22.4s, v7.16b, v19.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	VLD1.P 48(R2), [V18.S4, V19.S4, V20.S4]
+	VLD1 0(R3), [V22.S4, V23.S4]
+	WORD $0x4e0c0695 // dup v21.4s, v20.s[1]
+	WORD $0x4f92e015 // sdot v21.4s, v0.16b, v18.4b[0]
+	WORD $0x4fb2e035 // sdot v21.4s, v1.16b, v18.4b[1]
+	WORD $0x4f92e855 // sdot v21.4s, v2.16b, v18.4b[2]
+	WORD $0x4fb2e875 // sdot v21.4s, v3.16b, v18.4b[3]
+	WORD $0x4f93e095 // sdot v21.4s, v4.16b, v19.4b[0]
+	WORD $0x4fb3e0b5 // sdot v21.4s, v5.16b, v19.4b[1]
+	WORD $0x4f93e8d5 // sdot v21.4s, v6.16b, v19.4b[2]
+	WORD $0x4fb3e8f5 // sdot v21.4s, v7.16b, v19.4b[3]
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4f94911f // fmul v31.4s, v8.4s, v20.s[0]
-	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
-	FMOVQ F21, 0(R3)
-	FMOVQ 16(R3), F21
-	WORD $0x4e0c0696 // dup v22.4s, v20.s[1]
-	WORD $0x4f92e136 // sdot v22.4s, v9.16b, v18.4b[0]
-	WORD $0x4fb2e156 // sdot v22.4s, v10.16b, v18.4b[1]
-	WORD $0x4f92e976 // sdot v22.4s, v11.16b, v18.4b[2]
-	WORD $0x4fb2e996 // sdot v22.4s, v12.16b, v18.4b[3]
-	WORD $0x4f93e1b6 // sdot v22.4s, v13.16b, v19.4b[0]
-	WORD $0x4fb3e1d6 // sdot v22.4s, v14.16b, v19.4b[1]
-	WORD $0x4f93e9f6 // sdot v22.4s, v15.16b, v19.4b[2]
-	WORD $0x4fb3ea16 // sdot v22.4s, v16.16b, v19.4b[3]
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e3fceb6 // fmla v22.4s, v21.4s, v31.4s
+	WORD $0x4e0c0695 // dup v21.4s, v20.s[1]
+	WORD $0x4f92e135 // sdot v21.4s, v9.16b, v18.4b[0]
+	WORD $0x4fb2e155 // sdot v21.4s, v10.16b, v18.4b[1]
+	WORD $0x4f92e975 // sdot v21.4s, v11.16b, v18.4b[2]
+	WORD $0x4fb2e995 // sdot v21.4s, v12.16b, v18.4b[3]
+	WORD $0x4f93e1b5 // sdot v21.4s, v13.16b, v19.4b[0]
+	WORD $0x4fb3e1d5 // sdot v21.4s, v14.16b, v19.4b[1]
+	WORD $0x4f93e9f5 // sdot v21.4s, v15.16b, v19.4b[2]
+	WORD $0x4fb3ea15 // sdot v21.4s, v16.16b, v19.4b[3]
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4f94923f // fmul v31.4s, v17.4s, v20.s[0]
-	WORD $0x4e3fced5 // fmla v21.4s, v22.4s, v31.4s
-	FMOVQ F21, 16(R3)
-	ADD $48, R2
-	ADD $32, R3
+	WORD $0x4e3fceb7 // fmla v23.4s, v21.4s, v31.4s
+	VST1.P [V22.S4, V23.S4], 32(R3)
 l1:
 	LSR $1, R4
 	CMP $0, R4
@@ -1844,93 +1842,9783 @@ l1:
 	WORD $0x4e9079f0 // zip2 v16.4s, v15.4s, v16.4s
 	WORD $0x4ebf1fef // orr v15.16b, v31.16b, v31.16b
 l3:
-	FMOVQ 0(R2), F31
-	FMOVQ 48(R2), F19
-	WORD $0x4ed33bf2 // zip1 v18.2d, v31.2d, v19.2d
-	WORD $0x4ed37bf3 // zip2 v19.2d, v31.2d, v19.2d
-	FMOVQ 32(R2), F22
-	FMOVQ 16(R2), F31
-	FMOVQ 64(R2), F21
-	WORD $0x4ed53bf4 // zip1 v20.2d, v31.2d, v21.2d
-	WORD $0x4ed57bf5 // zip2 v21.2d, v31.2d, v21.2d
-	FMOVQ 80(R2), F23
-	FMOVQ 0(R3), F24
-	FMOVQ 32(R3), F25
+	VLD1.P 48(R2), [V18.S4, V19.S4, V20.S4]
+	VLD1.P 48(R2), [V21.S4, V22.S4, V23.S4]
+	WORD $0x4ed53a58 // zip1 v24.2d, v18.2d, v21.2d
+	WORD $0x4ed57a55 // zip2 v21.2d, v18.2d, v21.2d
+	WORD $0x4ed63a72 // zip1 v18.2d, v19.2d, v22.2d
+	WORD $0x4ed67a76 // zip2 v22.2d, v19.2d, v22.2d
+	VLD1 0(R3), [V27.S4, V28.S4, V29.S4, V30.S4]
+	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x6f00e41a // movi v26.2d, #0
-	WORD $0x6f00e41b // movi v27.2d, #0
-	WORD $0x4e80a65a // smmla v26.4s, v18.16b, v0.16b
-	WORD $0x4e81a65b // smmla v27.4s, v18.16b, v1.16b
-	WORD $0x4e82a67a // smmla v26.4s, v19.16b, v2.16b
-	WORD $0x4e83a67b // smmla v27.4s, v19.16b, v3.16b
-	WORD $0x4e84a69a // smmla v26.4s, v20.16b, v4.16b
-	WORD $0x4e85a69b // smmla v27.4s, v20.16b, v5.16b
-	WORD $0x4e86a6ba // smmla v26.4s, v21.16b, v6.16b
-	WORD $0x4e87a6bb // smmla v27.4s, v21.16b, v7.16b
-	WORD $0x4edb3b5c // zip1 v28.2d, v26.2d, v27.2d
-	WORD $0x4edb7b5b // zip2 v27.2d, v26.2d, v27.2d
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4f96911f // fmul v31.4s, v8.4s, v22.s[0]
-	WORD $0x4e3fcf98 // fmla v24.4s, v28.4s, v31.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4e80a719 // smmla v25.4s, v24.16b, v0.16b
+	WORD $0x4e81a71a // smmla v26.4s, v24.16b, v1.16b
+	WORD $0x4e82a6b9 // smmla v25.4s, v21.16b, v2.16b
+	WORD $0x4e83a6ba // smmla v26.4s, v21.16b, v3.16b
+	WORD $0x4e84a659 // smmla v25.4s, v18.16b, v4.16b
+	WORD $0x4e85a65a // smmla v26.4s, v18.16b, v5.16b
+	WORD $0x4e86a6d9 // smmla v25.4s, v22.16b, v6.16b
+	WORD $0x4e87a6da // smmla v26.4s, v22.16b, v7.16b
+	WORD $0x4eda3b33 // zip1 v19.2d, v25.2d, v26.2d
+	WORD $0x4eda7b3a // zip2 v26.2d, v25.2d, v26.2d
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f94911f // fmul v31.4s, v8.4s, v20.s[0]
+	WORD $0x4e3fce7b // fmla v27.4s, v19.4s, v31.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4f97911f // fmul v31.4s, v8.4s, v23.s[0]
-	WORD $0x4e3fcf79 // fmla v25.4s, v27.4s, v31.4s
-	FMOVQ F24, 0(R3)
-	FMOVQ F25, 32(R3)
-	FMOVQ 16(R3), F24
-	FMOVQ 48(R3), F25
+	WORD $0x4e3fcf5d // fmla v29.4s, v26.4s, v31.4s
+	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x6f00e41a // movi v26.2d, #0
-	WORD $0x6f00e41b // movi v27.2d, #0
-	WORD $0x4e89a65a // smmla v26.4s, v18.16b, v9.16b
-	WORD $0x4e8aa65b // smmla v27.4s, v18.16b, v10.16b
-	WORD $0x4e8ba67a // smmla v26.4s, v19.16b, v11.16b
-	WORD $0x4e8ca67b // smmla v27.4s, v19.16b, v12.16b
-	WORD $0x4e8da69a // smmla v26.4s, v20.16b, v13.16b
-	WORD $0x4e8ea69b // smmla v27.4s, v20.16b, v14.16b
-	WORD $0x4e8fa6ba // smmla v26.4s, v21.16b, v15.16b
-	WORD $0x4e90a6bb // smmla v27.4s, v21.16b, v16.16b
-	WORD $0x4edb3b5c // zip1 v28.2d, v26.2d, v27.2d
-	WORD $0x4edb7b5b // zip2 v27.2d, v26.2d, v27.2d
-	WORD $0x4e21db9c // scvtf v28.4s, v28.4s
-	WORD $0x4f96923f // fmul v31.4s, v17.4s, v22.s[0]
-	WORD $0x4e3fcf98 // fmla v24.4s, v28.4s, v31.4s
-	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4e89a719 // smmla v25.4s, v24.16b, v9.16b
+	WORD $0x4e8aa71a // smmla v26.4s, v24.16b, v10.16b
+	WORD $0x4e8ba6b9 // smmla v25.4s, v21.16b, v11.16b
+	WORD $0x4e8ca6ba // smmla v26.4s, v21.16b, v12.16b
+	WORD $0x4e8da659 // smmla v25.4s, v18.16b, v13.16b
+	WORD $0x4e8ea65a // smmla v26.4s, v18.16b, v14.16b
+	WORD $0x4e8fa6d9 // smmla v25.4s, v22.16b, v15.16b
+	WORD $0x4e90a6da // smmla v26.4s, v22.16b, v16.16b
+	WORD $0x4eda3b33 // zip1 v19.2d, v25.2d, v26.2d
+	WORD $0x4eda7b3a // zip2 v26.2d, v25.2d, v26.2d
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4f94923f // fmul v31.4s, v17.4s, v20.s[0]
+	WORD $0x4e3fce7c // fmla v28.4s, v19.4s, v31.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x4f97923f // fmul v31.4s, v17.4s, v23.s[0]
-	WORD $0x4e3fcf79 // fmla v25.4s, v27.4s, v31.4s
-	FMOVQ F24, 16(R3)
-	FMOVQ F25, 48(R3)
-	ADD $96, R2
-	ADD $64, R3
+	WORD $0x4e3fcf5e // fmla v30.4s, v26.4s, v31.4s
+	VST1.P [V27.S4, V28.S4, V29.S4, V30.S4], 64(R3)
 	SUBS $1, R4
 	BNE l3
 l2:
 	RET
 
-DATA ·i8mmLoops+(8*2)(SB)/8, $tokensQ4_0<>(SB)
-DATA ·i8mmLoops+(8*3)(SB)/8, $tokensQ4_1<>(SB)
-DATA ·i8mmLoops+(8*6)(SB)/8, $tokensQ5_0<>(SB)
-DATA ·i8mmLoops+(8*7)(SB)/8, $tokensQ5_1<>(SB)
-DATA ·i8mmLoops+(8*8)(SB)/8, $tokensQ8_0<>(SB)
-DATA ·i8mmLoops+(8*10)(SB)/8, $tokensQ2_K<>(SB)
-DATA ·i8mmLoops+(8*11)(SB)/8, $tokensQ3_K<>(SB)
-DATA ·i8mmLoops+(8*12)(SB)/8, $tokensQ4_1<>(SB)
-DATA ·i8mmLoops+(8*13)(SB)/8, $tokensQ5_1<>(SB)
-DATA ·i8mmLoops+(8*14)(SB)/8, $tokensQ6_K<>(SB)
-DATA ·i8mmLoops+(8*16)(SB)/8, $tokensIQ2_XXS<>(SB)
-DATA ·i8mmLoops+(8*17)(SB)/8, $tokensIQ2_XS<>(SB)
-DATA ·i8mmLoops+(8*18)(SB)/8, $tokensIQ2_XXS<>(SB)
-DATA ·i8mmLoops+(8*19)(SB)/8, $tokensQ5_0<>(SB)
-DATA ·i8mmLoops+(8*20)(SB)/8, $tokensQ8_0<>(SB)
-DATA ·i8mmLoops+(8*21)(SB)/8, $tokensQ5_0<>(SB)
-DATA ·i8mmLoops+(8*22)(SB)/8, $tokensIQ2_XS<>(SB)
-DATA ·i8mmLoops+(8*23)(SB)/8, $tokensQ8_0<>(SB)
-DATA ·i8mmLoops+(8*29)(SB)/8, $tokensIQ1_M<>(SB)
-DATA ·i8mmLoops+(8*34)(SB)/8, $tokensTQ1_0<>(SB)
-DATA ·i8mmLoops+(8*35)(SB)/8, $tokensTQ1_0<>(SB)
-DATA ·i8mmLoops+(8*39)(SB)/8, $tokensQ5_0<>(SB)
-DATA ·i8mmLoops+(8*40)(SB)/8, $tokensIQ1_M<>(SB)
-DATA ·i8mmLoops+(8*41)(SB)/8, $tokensQ1_0<>(SB)
-DATA ·i8mmLoops+(8*42)(SB)/8, $tokensTQ1_0<>(SB)
-GLOBL ·i8mmLoops(SB), RODATA|NOPTR, $344
+TEXT oneTokenQ4_0<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 112(R21), F2
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 16(R1), (F9, F17)
+	FLDPQ 48(R1), (F10, F18)
+	FLDPQ 80(R1), (F11, F19)
+	FLDPQ 112(R1), (F12, F20)
+	WORD $0x4e221d25 // and v5.16b, v9.16b, v2.16b
+	WORD $0x4e221d46 // and v6.16b, v10.16b, v2.16b
+	WORD $0x4e221d67 // and v7.16b, v11.16b, v2.16b
+	WORD $0x4e221d88 // and v8.16b, v12.16b, v2.16b
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x4e221e2d // and v13.16b, v17.16b, v2.16b
+	WORD $0x4e221e4e // and v14.16b, v18.16b, v2.16b
+	WORD $0x4e221e6f // and v15.16b, v19.16b, v2.16b
+	WORD $0x4e221e90 // and v16.16b, v20.16b, v2.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	FLDPQ 0(R2), (F21, F22)
+	MOVD $36(R2), R20
+	VLD1R (R20), [V3.S4]
+	PRFM 64(R5), PLDL1KEEP
+	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 0(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 8(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD $32(R2), R20
+	VLD1R (R20), [V9.S4]
+	PRFM 128(R5), PLDL1KEEP
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	ADD $144, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $48, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenQ4_1<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 112(R21), F2
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 32(R1), (F9, F17)
+	FLDPQ 64(R1), (F10, F18)
+	FLDPQ 96(R1), (F11, F19)
+	FLDPQ 128(R1), (F12, F20)
+	WORD $0x4e221d25 // and v5.16b, v9.16b, v2.16b
+	WORD $0x4e221d46 // and v6.16b, v10.16b, v2.16b
+	WORD $0x4e221d67 // and v7.16b, v11.16b, v2.16b
+	WORD $0x4e221d88 // and v8.16b, v12.16b, v2.16b
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x4e221e2d // and v13.16b, v17.16b, v2.16b
+	WORD $0x4e221e4e // and v14.16b, v18.16b, v2.16b
+	WORD $0x4e221e6f // and v15.16b, v19.16b, v2.16b
+	WORD $0x4e221e90 // and v16.16b, v20.16b, v2.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	FLDPQ 0(R2), (F21, F22)
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	PRFM 64(R5), PLDL1KEEP
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 0(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 16(R1), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	FMOVD 8(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 24(R1), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	PRFM 128(R5), PLDL1KEEP
+	MOVD $32(R2), R20
+	VLD1R (R20), [V9.S4]
+	MOVD $36(R2), R20
+	VLD1R (R20), [V10.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e2acce0 // fmla v0.4s, v7.4s, v10.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	ADD $160, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $48, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenQ5_0<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 112(R21), F2
+	FMOVQ 16(R21), F3
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 48(R1), (F10, F18)
+	FLDPQ 80(R1), (F11, F19)
+	FLDPQ 112(R1), (F12, F20)
+	FLDPQ 144(R1), (F13, F21)
+	WORD $0x4e221d46 // and v6.16b, v10.16b, v2.16b
+	WORD $0x4e221d67 // and v7.16b, v11.16b, v2.16b
+	WORD $0x4e221d88 // and v8.16b, v12.16b, v2.16b
+	WORD $0x4e221da9 // and v9.16b, v13.16b, v2.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	FMOVQ 16(R1), F22
+	WORD $0x4f2456d6 // shl v22.4s, v22.4s, #4
+	WORD $0x6ea31ec6 // bit v6.16b, v22.16b, v3.16b
+	FMOVQ 16(R1), F22
+	WORD $0x4f2356d6 // shl v22.4s, v22.4s, #3
+	WORD $0x6ea31ec7 // bit v7.16b, v22.16b, v3.16b
+	FMOVQ 16(R1), F22
+	WORD $0x4f2256d6 // shl v22.4s, v22.4s, #2
+	WORD $0x6ea31ec8 // bit v8.16b, v22.16b, v3.16b
+	FMOVQ 16(R1), F22
+	WORD $0x4f2156d6 // shl v22.4s, v22.4s, #1
+	WORD $0x6ea31ec9 // bit v9.16b, v22.16b, v3.16b
+	FMOVQ 16(R1), F22
+	WORD $0x6ea31eca // bit v10.16b, v22.16b, v3.16b
+	FMOVQ 16(R1), F22
+	WORD $0x6f3f06d6 // ushr v22.4s, v22.4s, #1
+	WORD $0x6ea31ecb // bit v11.16b, v22.16b, v3.16b
+	FMOVQ 16(R1), F22
+	WORD $0x6f3e06d6 // ushr v22.4s, v22.4s, #2
+	WORD $0x6ea31ecc // bit v12.16b, v22.16b, v3.16b
+	FMOVQ 16(R1), F22
+	WORD $0x6f3d06d6 // ushr v22.4s, v22.4s, #3
+	WORD $0x6ea31ecd // bit v13.16b, v22.16b, v3.16b
+	WORD $0x4e221e4e // and v14.16b, v18.16b, v2.16b
+	PRFM 64(R5), PLDL1KEEP
+	WORD $0x4e221e6f // and v15.16b, v19.16b, v2.16b
+	WORD $0x4e221e90 // and v16.16b, v20.16b, v2.16b
+	WORD $0x4e221eb1 // and v17.16b, v21.16b, v2.16b
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	FMOVQ 32(R1), F22
+	WORD $0x4f2456d6 // shl v22.4s, v22.4s, #4
+	WORD $0x6ea31ece // bit v14.16b, v22.16b, v3.16b
+	FMOVQ 32(R1), F22
+	WORD $0x4f2356d6 // shl v22.4s, v22.4s, #3
+	WORD $0x6ea31ecf // bit v15.16b, v22.16b, v3.16b
+	FMOVQ 32(R1), F22
+	WORD $0x4f2256d6 // shl v22.4s, v22.4s, #2
+	WORD $0x6ea31ed0 // bit v16.16b, v22.16b, v3.16b
+	FMOVQ 32(R1), F22
+	WORD $0x4f2156d6 // shl v22.4s, v22.4s, #1
+	WORD $0x6ea31ed1 // bit v17.16b, v22.16b, v3.16b
+	FMOVQ 32(R1), F22
+	WORD $0x6ea31ed2 // bit v18.16b, v22.16b, v3.16b
+	FMOVQ 32(R1), F22
+	WORD $0x6f3f06d6 // ushr v22.4s, v22.4s, #1
+	WORD $0x6ea31ed3 // bit v19.16b, v22.16b, v3.16b
+	FMOVQ 32(R1), F22
+	WORD $0x6f3e06d6 // ushr v22.4s, v22.4s, #2
+	WORD $0x6ea31ed4 // bit v20.16b, v22.16b, v3.16b
+	FMOVQ 32(R1), F22
+	WORD $0x6f3d06d6 // ushr v22.4s, v22.4s, #3
+	WORD $0x6ea31ed5 // bit v21.16b, v22.16b, v3.16b
+	FLDPQ 0(R2), (F22, F23)
+	MOVD $36(R2), R20
+	VLD1R (R20), [V4.S4]
+	WORD $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD $0x4f96e0c4 // sdot v4.4s, v6.16b, v22.4b[0]
+	PRFM 128(R5), PLDL1KEEP
+	WORD $0x4fb6e0e4 // sdot v4.4s, v7.16b, v22.4b[1]
+	WORD $0x4f96e904 // sdot v4.4s, v8.16b, v22.4b[2]
+	WORD $0x4fb6e924 // sdot v4.4s, v9.16b, v22.4b[3]
+	WORD $0x4f97e144 // sdot v4.4s, v10.16b, v23.4b[0]
+	WORD $0x4fb7e164 // sdot v4.4s, v11.16b, v23.4b[1]
+	WORD $0x4f97e984 // sdot v4.4s, v12.16b, v23.4b[2]
+	WORD $0x4fb7e9a4 // sdot v4.4s, v13.16b, v23.4b[3]
+	WORD $0x4f96e1c5 // sdot v5.4s, v14.16b, v22.4b[0]
+	WORD $0x4fb6e1e5 // sdot v5.4s, v15.16b, v22.4b[1]
+	WORD $0x4f96ea05 // sdot v5.4s, v16.16b, v22.4b[2]
+	WORD $0x4fb6ea25 // sdot v5.4s, v17.16b, v22.4b[3]
+	WORD $0x4f97e245 // sdot v5.4s, v18.16b, v23.4b[0]
+	WORD $0x4fb7e265 // sdot v5.4s, v19.16b, v23.4b[1]
+	WORD $0x4f97ea85 // sdot v5.4s, v20.16b, v23.4b[2]
+	WORD $0x4fb7eaa5 // sdot v5.4s, v21.16b, v23.4b[3]
+	FMOVD 0(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 8(R1), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	MOVD $32(R2), R20
+	VLD1R (R20), [V10.S4]
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD $0x4e26cc80 // fmla v0.4s, v4.4s, v6.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD $0x4e27cca1 // fmla v1.4s, v5.4s, v7.4s
+	ADD $176, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $48, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenQ5_1<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 112(R21), F2
+	FMOVQ 16(R21), F3
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 64(R1), (F10, F18)
+	FLDPQ 96(R1), (F11, F19)
+	FLDPQ 128(R1), (F12, F20)
+	FLDPQ 160(R1), (F13, F21)
+	WORD $0x4e221d46 // and v6.16b, v10.16b, v2.16b
+	WORD $0x4e221d67 // and v7.16b, v11.16b, v2.16b
+	WORD $0x4e221d88 // and v8.16b, v12.16b, v2.16b
+	WORD $0x4e221da9 // and v9.16b, v13.16b, v2.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	FMOVQ 32(R1), F22
+	WORD $0x4f2456d6 // shl v22.4s, v22.4s, #4
+	WORD $0x6ea31ec6 // bit v6.16b, v22.16b, v3.16b
+	FMOVQ 32(R1), F22
+	WORD $0x4f2356d6 // shl v22.4s, v22.4s, #3
+	WORD $0x6ea31ec7 // bit v7.16b, v22.16b, v3.16b
+	FMOVQ 32(R1), F22
+	WORD $0x4f2256d6 // shl v22.4s, v22.4s, #2
+	WORD $0x6ea31ec8 // bit v8.16b, v22.16b, v3.16b
+	FMOVQ 32(R1), F22
+	WORD $0x4f2156d6 // shl v22.4s, v22.4s, #1
+	WORD $0x6ea31ec9 // bit v9.16b, v22.16b, v3.16b
+	FMOVQ 32(R1), F22
+	WORD $0x6ea31eca // bit v10.16b, v22.16b, v3.16b
+	FMOVQ 32(R1), F22
+	WORD $0x6f3f06d6 // ushr v22.4s, v22.4s, #1
+	WORD $0x6ea31ecb // bit v11.16b, v22.16b, v3.16b
+	FMOVQ 32(R1), F22
+	WORD $0x6f3e06d6 // ushr v22.4s, v22.4s, #2
+	WORD $0x6ea31ecc // bit v12.16b, v22.16b, v3.16b
+	FMOVQ 32(R1), F22
+	WORD $0x6f3d06d6 // ushr v22.4s, v22.4s, #3
+	WORD $0x6ea31ecd // bit v13.16b, v22.16b, v3.16b
+	PRFM 64(R5), PLDL1KEEP
+	WORD $0x4e221e4e // and v14.16b, v18.16b, v2.16b
+	WORD $0x4e221e6f // and v15.16b, v19.16b, v2.16b
+	WORD $0x4e221e90 // and v16.16b, v20.16b, v2.16b
+	WORD $0x4e221eb1 // and v17.16b, v21.16b, v2.16b
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	FMOVQ 48(R1), F22
+	WORD $0x4f2456d6 // shl v22.4s, v22.4s, #4
+	WORD $0x6ea31ece // bit v14.16b, v22.16b, v3.16b
+	FMOVQ 48(R1), F22
+	WORD $0x4f2356d6 // shl v22.4s, v22.4s, #3
+	WORD $0x6ea31ecf // bit v15.16b, v22.16b, v3.16b
+	FMOVQ 48(R1), F22
+	WORD $0x4f2256d6 // shl v22.4s, v22.4s, #2
+	WORD $0x6ea31ed0 // bit v16.16b, v22.16b, v3.16b
+	FMOVQ 48(R1), F22
+	WORD $0x4f2156d6 // shl v22.4s, v22.4s, #1
+	WORD $0x6ea31ed1 // bit v17.16b, v22.16b, v3.16b
+	FMOVQ 48(R1), F22
+	WORD $0x6ea31ed2 // bit v18.16b, v22.16b, v3.16b
+	FMOVQ 48(R1), F22
+	WORD $0x6f3f06d6 // ushr v22.4s, v22.4s, #1
+	WORD $0x6ea31ed3 // bit v19.16b, v22.16b, v3.16b
+	FMOVQ 48(R1), F22
+	WORD $0x6f3e06d6 // ushr v22.4s, v22.4s, #2
+	WORD $0x6ea31ed4 // bit v20.16b, v22.16b, v3.16b
+	FMOVQ 48(R1), F22
+	WORD $0x6f3d06d6 // ushr v22.4s, v22.4s, #3
+	WORD $0x6ea31ed5 // bit v21.16b, v22.16b, v3.16b
+	FLDPQ 0(R2), (F22, F23)
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x4f96e0c4 // sdot v4.4s, v6.16b, v22.4b[0]
+	PRFM 128(R5), PLDL1KEEP
+	WORD $0x4fb6e0e4 // sdot v4.4s, v7.16b, v22.4b[1]
+	WORD $0x4f96e904 // sdot v4.4s, v8.16b, v22.4b[2]
+	WORD $0x4fb6e924 // sdot v4.4s, v9.16b, v22.4b[3]
+	WORD $0x4f97e144 // sdot v4.4s, v10.16b, v23.4b[0]
+	WORD $0x4fb7e164 // sdot v4.4s, v11.16b, v23.4b[1]
+	WORD $0x4f97e984 // sdot v4.4s, v12.16b, v23.4b[2]
+	WORD $0x4fb7e9a4 // sdot v4.4s, v13.16b, v23.4b[3]
+	WORD $0x4f96e1c5 // sdot v5.4s, v14.16b, v22.4b[0]
+	WORD $0x4fb6e1e5 // sdot v5.4s, v15.16b, v22.4b[1]
+	WORD $0x4f96ea05 // sdot v5.4s, v16.16b, v22.4b[2]
+	WORD $0x4fb6ea25 // sdot v5.4s, v17.16b, v22.4b[3]
+	WORD $0x4f97e245 // sdot v5.4s, v18.16b, v23.4b[0]
+	WORD $0x4fb7e265 // sdot v5.4s, v19.16b, v23.4b[1]
+	WORD $0x4f97ea85 // sdot v5.4s, v20.16b, v23.4b[2]
+	WORD $0x4fb7eaa5 // sdot v5.4s, v21.16b, v23.4b[3]
+	FMOVD 0(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 16(R1), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	FMOVD 8(R1), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	FMOVD 24(R1), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	MOVD $32(R2), R20
+	VLD1R (R20), [V10.S4]
+	MOVD $36(R2), R20
+	VLD1R (R20), [V11.S4]
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD $0x4e26cc80 // fmla v0.4s, v4.4s, v6.4s
+	WORD $0x4e2bcd00 // fmla v0.4s, v8.4s, v11.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD $0x4e27cca1 // fmla v1.4s, v5.4s, v7.4s
+	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
+	ADD $192, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $48, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenQ8_0<>(SB), NOSPLIT, $0-0
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 16(R1), (F4, F12)
+	FLDPQ 48(R1), (F5, F13)
+	FLDPQ 80(R1), (F6, F14)
+	FLDPQ 112(R1), (F7, F15)
+	FLDPQ 144(R1), (F8, F16)
+	FLDPQ 176(R1), (F9, F17)
+	FLDPQ 208(R1), (F10, F18)
+	FLDPQ 240(R1), (F11, F19)
+	FLDPQ 0(R2), (F20, F21)
+	PRFM 64(R5), PLDL1KEEP
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4f94e082 // sdot v2.4s, v4.16b, v20.4b[0]
+	WORD $0x4fb4e0a2 // sdot v2.4s, v5.16b, v20.4b[1]
+	WORD $0x4f94e8c2 // sdot v2.4s, v6.16b, v20.4b[2]
+	WORD $0x4fb4e8e2 // sdot v2.4s, v7.16b, v20.4b[3]
+	WORD $0x4f95e102 // sdot v2.4s, v8.16b, v21.4b[0]
+	WORD $0x4fb5e122 // sdot v2.4s, v9.16b, v21.4b[1]
+	WORD $0x4f95e942 // sdot v2.4s, v10.16b, v21.4b[2]
+	PRFM 128(R5), PLDL1KEEP
+	WORD $0x4fb5e962 // sdot v2.4s, v11.16b, v21.4b[3]
+	WORD $0x4f94e183 // sdot v3.4s, v12.16b, v20.4b[0]
+	WORD $0x4fb4e1a3 // sdot v3.4s, v13.16b, v20.4b[1]
+	WORD $0x4f94e9c3 // sdot v3.4s, v14.16b, v20.4b[2]
+	WORD $0x4fb4e9e3 // sdot v3.4s, v15.16b, v20.4b[3]
+	WORD $0x4f95e203 // sdot v3.4s, v16.16b, v21.4b[0]
+	WORD $0x4fb5e223 // sdot v3.4s, v17.16b, v21.4b[1]
+	WORD $0x4f95ea43 // sdot v3.4s, v18.16b, v21.4b[2]
+	WORD $0x4fb5ea63 // sdot v3.4s, v19.16b, v21.4b[3]
+	PRFM 192(R5), PLDL1KEEP
+	FMOVD 0(R1), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	FMOVD 8(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	MOVD $32(R2), R20
+	VLD1R (R20), [V8.S4]
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x4e24cc40 // fmla v0.4s, v2.4s, v4.4s
+	PRFM 256(R5), PLDL1KEEP
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD $0x4e25cc61 // fmla v1.4s, v3.4s, v5.4s
+	ADD $272, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $48, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenQ2_K<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 144(R21), F2
+	FMOVQ 128(R21), F3
+	FMOVQ 160(R21), F4
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	FLDPQ 128(R1), (F9, F17)
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 160(R1), (F10, F18)
+	FLDPQ 192(R1), (F11, F19)
+	FLDPQ 224(R1), (F12, F20)
+	FLDPQ 256(R1), (F13, F21)
+	FLDPQ 288(R1), (F14, F22)
+	FLDPQ 320(R1), (F15, F23)
+	FLDPQ 352(R1), (F16, F24)
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	WORD $0x4e231def // and v15.16b, v15.16b, v3.16b
+	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
+	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
+	WORD $0x4e231e52 // and v18.16b, v18.16b, v3.16b
+	WORD $0x4e231e73 // and v19.16b, v19.16b, v3.16b
+	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
+	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
+	WORD $0x4e231ed6 // and v22.16b, v22.16b, v3.16b
+	WORD $0x4e231ef7 // and v23.16b, v23.16b, v3.16b
+	WORD $0x4e231f18 // and v24.16b, v24.16b, v3.16b
+	FLDPQ 0(R2), (F25, F26)
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f99e125 // sdot v5.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e145 // sdot v5.4s, v10.16b, v25.4b[1]
+	WORD $0x4f99e965 // sdot v5.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e985 // sdot v5.4s, v12.16b, v25.4b[3]
+	WORD $0x4f99e227 // sdot v7.4s, v17.16b, v25.4b[0]
+	WORD $0x4fb9e247 // sdot v7.4s, v18.16b, v25.4b[1]
+	WORD $0x4f99ea67 // sdot v7.4s, v19.16b, v25.4b[2]
+	WORD $0x4fb9ea87 // sdot v7.4s, v20.16b, v25.4b[3]
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f9ae1a6 // sdot v6.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c6 // sdot v6.4s, v14.16b, v26.4b[1]
+	WORD $0x4f9ae9e6 // sdot v6.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea06 // sdot v6.4s, v16.16b, v26.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 0(R1), F10
+	WORD $0x4e221d49 // and v9.16b, v10.16b, v2.16b
+	WORD $0x6f38054a // ushr v10.4s, v10.4s, #8
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVD 640(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	FMOVQ 0(R1), F14
+	WORD $0x6f3c05cd // ushr v13.4s, v14.4s, #4
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x6f3405ce // ushr v14.4s, v14.4s, #12
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	FMOVD 656(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e221d8b // and v11.16b, v12.16b, v2.16b
+	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVD 648(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	FMOVQ 16(R1), F16
+	WORD $0x6f3c060f // ushr v15.4s, v16.4s, #4
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f340610 // ushr v16.4s, v16.4s, #12
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	FMOVD 664(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	MOVD $32(R2), R20
+	VLD1R (R20), [V17.S4]
+	MOVD $36(R2), R20
+	PRFM 64(R5), PLDL1KEEP
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	MOVD $40(R2), R20
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
+	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	FLDPQ 128(R1), (F9, F17)
+	FLDPQ 160(R1), (F10, F18)
+	FLDPQ 192(R1), (F11, F19)
+	FLDPQ 224(R1), (F12, F20)
+	FLDPQ 256(R1), (F13, F21)
+	FLDPQ 288(R1), (F14, F22)
+	FLDPQ 320(R1), (F15, F23)
+	FLDPQ 352(R1), (F16, F24)
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
+	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x4e231def // and v15.16b, v15.16b, v3.16b
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
+	WORD $0x6f3e0631 // ushr v17.4s, v17.4s, #2
+	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
+	WORD $0x6f3e0652 // ushr v18.4s, v18.4s, #2
+	WORD $0x4e231e52 // and v18.16b, v18.16b, v3.16b
+	WORD $0x6f3e0673 // ushr v19.4s, v19.4s, #2
+	WORD $0x4e231e73 // and v19.16b, v19.16b, v3.16b
+	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
+	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
+	WORD $0x6f3e06b5 // ushr v21.4s, v21.4s, #2
+	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
+	WORD $0x6f3e06d6 // ushr v22.4s, v22.4s, #2
+	WORD $0x4e231ed6 // and v22.16b, v22.16b, v3.16b
+	WORD $0x6f3e06f7 // ushr v23.4s, v23.4s, #2
+	WORD $0x4e231ef7 // and v23.16b, v23.16b, v3.16b
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x4e231f18 // and v24.16b, v24.16b, v3.16b
+	FLDPQ 48(R2), (F25, F26)
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f99e125 // sdot v5.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e145 // sdot v5.4s, v10.16b, v25.4b[1]
+	WORD $0x4f99e965 // sdot v5.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e985 // sdot v5.4s, v12.16b, v25.4b[3]
+	WORD $0x4f99e227 // sdot v7.4s, v17.16b, v25.4b[0]
+	WORD $0x4fb9e247 // sdot v7.4s, v18.16b, v25.4b[1]
+	WORD $0x4f99ea67 // sdot v7.4s, v19.16b, v25.4b[2]
+	WORD $0x4fb9ea87 // sdot v7.4s, v20.16b, v25.4b[3]
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f9ae1a6 // sdot v6.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c6 // sdot v6.4s, v14.16b, v26.4b[1]
+	WORD $0x4f9ae9e6 // sdot v6.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea06 // sdot v6.4s, v16.16b, v26.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 0(R1), F10
+	WORD $0x6f300549 // ushr v9.4s, v10.4s, #16
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVD 640(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	FMOVQ 0(R1), F14
+	PRFM 128(R5), PLDL1KEEP
+	WORD $0x6f2c05cd // ushr v13.4s, v14.4s, #20
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x6f2405ce // ushr v14.4s, v14.4s, #28
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	FMOVD 656(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
+	FMOVQ 16(R1), F12
+	WORD $0x6f30058b // ushr v11.4s, v12.4s, #16
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVD 648(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	FMOVQ 16(R1), F16
+	WORD $0x6f2c060f // ushr v15.4s, v16.4s, #20
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f240610 // ushr v16.4s, v16.4s, #28
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	FMOVD 664(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	MOVD $80(R2), R20
+	VLD1R (R20), [V17.S4]
+	MOVD $84(R2), R20
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	MOVD $88(R2), R20
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
+	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	FLDPQ 128(R1), (F9, F17)
+	FLDPQ 160(R1), (F10, F18)
+	FLDPQ 192(R1), (F11, F19)
+	FLDPQ 224(R1), (F12, F20)
+	FLDPQ 256(R1), (F13, F21)
+	FLDPQ 288(R1), (F14, F22)
+	FLDPQ 320(R1), (F15, F23)
+	FLDPQ 352(R1), (F16, F24)
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e231def // and v15.16b, v15.16b, v3.16b
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
+	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
+	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
+	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
+	WORD $0x4e231e52 // and v18.16b, v18.16b, v3.16b
+	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
+	WORD $0x4e231e73 // and v19.16b, v19.16b, v3.16b
+	WORD $0x6f3c0694 // ushr v20.4s, v20.4s, #4
+	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
+	WORD $0x6f3c06b5 // ushr v21.4s, v21.4s, #4
+	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
+	WORD $0x6f3c06d6 // ushr v22.4s, v22.4s, #4
+	PRFM 192(R5), PLDL1KEEP
+	WORD $0x4e231ed6 // and v22.16b, v22.16b, v3.16b
+	WORD $0x6f3c06f7 // ushr v23.4s, v23.4s, #4
+	WORD $0x4e231ef7 // and v23.16b, v23.16b, v3.16b
+	WORD $0x6f3c0718 // ushr v24.4s, v24.4s, #4
+	WORD $0x4e231f18 // and v24.16b, v24.16b, v3.16b
+	FLDPQ 96(R2), (F25, F26)
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f99e125 // sdot v5.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e145 // sdot v5.4s, v10.16b, v25.4b[1]
+	WORD $0x4f99e965 // sdot v5.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e985 // sdot v5.4s, v12.16b, v25.4b[3]
+	WORD $0x4f99e227 // sdot v7.4s, v17.16b, v25.4b[0]
+	WORD $0x4fb9e247 // sdot v7.4s, v18.16b, v25.4b[1]
+	WORD $0x4f99ea67 // sdot v7.4s, v19.16b, v25.4b[2]
+	WORD $0x4fb9ea87 // sdot v7.4s, v20.16b, v25.4b[3]
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f9ae1a6 // sdot v6.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c6 // sdot v6.4s, v14.16b, v26.4b[1]
+	WORD $0x4f9ae9e6 // sdot v6.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea06 // sdot v6.4s, v16.16b, v26.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 32(R1), F10
+	WORD $0x4e221d49 // and v9.16b, v10.16b, v2.16b
+	WORD $0x6f38054a // ushr v10.4s, v10.4s, #8
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVD 640(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	FMOVQ 32(R1), F14
+	WORD $0x6f3c05cd // ushr v13.4s, v14.4s, #4
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x6f3405ce // ushr v14.4s, v14.4s, #12
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	FMOVD 656(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
+	FMOVQ 48(R1), F12
+	WORD $0x4e221d8b // and v11.16b, v12.16b, v2.16b
+	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVD 648(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	FMOVQ 48(R1), F16
+	WORD $0x6f3c060f // ushr v15.4s, v16.4s, #4
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f340610 // ushr v16.4s, v16.4s, #12
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	FMOVD 664(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	MOVD $128(R2), R20
+	VLD1R (R20), [V17.S4]
+	MOVD $132(R2), R20
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	MOVD $136(R2), R20
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
+	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	PRFM 256(R5), PLDL1KEEP
+	FLDPQ 128(R1), (F9, F17)
+	FLDPQ 160(R1), (F10, F18)
+	FLDPQ 192(R1), (F11, F19)
+	FLDPQ 224(R1), (F12, F20)
+	FLDPQ 256(R1), (F13, F21)
+	FLDPQ 288(R1), (F14, F22)
+	FLDPQ 320(R1), (F15, F23)
+	FLDPQ 352(R1), (F16, F24)
+	WORD $0x6f0a0529 // ushr v9.16b, v9.16b, #6
+	WORD $0x6f0a054a // ushr v10.16b, v10.16b, #6
+	WORD $0x6f0a056b // ushr v11.16b, v11.16b, #6
+	WORD $0x6f0a058c // ushr v12.16b, v12.16b, #6
+	WORD $0x6f0a05ad // ushr v13.16b, v13.16b, #6
+	WORD $0x6f0a05ce // ushr v14.16b, v14.16b, #6
+	WORD $0x6f0a05ef // ushr v15.16b, v15.16b, #6
+	WORD $0x6f0a0610 // ushr v16.16b, v16.16b, #6
+	WORD $0x6f0a0631 // ushr v17.16b, v17.16b, #6
+	WORD $0x6f0a0652 // ushr v18.16b, v18.16b, #6
+	WORD $0x6f0a0673 // ushr v19.16b, v19.16b, #6
+	WORD $0x6f0a0694 // ushr v20.16b, v20.16b, #6
+	WORD $0x6f0a06b5 // ushr v21.16b, v21.16b, #6
+	WORD $0x6f0a06d6 // ushr v22.16b, v22.16b, #6
+	WORD $0x6f0a06f7 // ushr v23.16b, v23.16b, #6
+	WORD $0x6f0a0718 // ushr v24.16b, v24.16b, #6
+	FLDPQ 144(R2), (F25, F26)
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f99e125 // sdot v5.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e145 // sdot v5.4s, v10.16b, v25.4b[1]
+	WORD $0x4f99e965 // sdot v5.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e985 // sdot v5.4s, v12.16b, v25.4b[3]
+	WORD $0x4f99e227 // sdot v7.4s, v17.16b, v25.4b[0]
+	WORD $0x4fb9e247 // sdot v7.4s, v18.16b, v25.4b[1]
+	WORD $0x4f99ea67 // sdot v7.4s, v19.16b, v25.4b[2]
+	WORD $0x4fb9ea87 // sdot v7.4s, v20.16b, v25.4b[3]
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f9ae1a6 // sdot v6.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c6 // sdot v6.4s, v14.16b, v26.4b[1]
+	WORD $0x4f9ae9e6 // sdot v6.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea06 // sdot v6.4s, v16.16b, v26.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 32(R1), F10
+	WORD $0x6f300549 // ushr v9.4s, v10.4s, #16
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVD 640(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	FMOVQ 32(R1), F14
+	WORD $0x6f2c05cd // ushr v13.4s, v14.4s, #20
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x6f2405ce // ushr v14.4s, v14.4s, #28
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	FMOVD 656(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
+	FMOVQ 48(R1), F12
+	WORD $0x6f30058b // ushr v11.4s, v12.4s, #16
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVD 648(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	FMOVQ 48(R1), F16
+	WORD $0x6f2c060f // ushr v15.4s, v16.4s, #20
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f240610 // ushr v16.4s, v16.4s, #28
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	FMOVD 664(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	PRFM 320(R5), PLDL1KEEP
+	MOVD $176(R2), R20
+	VLD1R (R20), [V17.S4]
+	MOVD $180(R2), R20
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	MOVD $184(R2), R20
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
+	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	FLDPQ 384(R1), (F9, F17)
+	FLDPQ 416(R1), (F10, F18)
+	FLDPQ 448(R1), (F11, F19)
+	FLDPQ 480(R1), (F12, F20)
+	FLDPQ 512(R1), (F13, F21)
+	FLDPQ 544(R1), (F14, F22)
+	FLDPQ 576(R1), (F15, F23)
+	FLDPQ 608(R1), (F16, F24)
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	WORD $0x4e231def // and v15.16b, v15.16b, v3.16b
+	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
+	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
+	WORD $0x4e231e52 // and v18.16b, v18.16b, v3.16b
+	WORD $0x4e231e73 // and v19.16b, v19.16b, v3.16b
+	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
+	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
+	WORD $0x4e231ed6 // and v22.16b, v22.16b, v3.16b
+	WORD $0x4e231ef7 // and v23.16b, v23.16b, v3.16b
+	WORD $0x4e231f18 // and v24.16b, v24.16b, v3.16b
+	FLDPQ 192(R2), (F25, F26)
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f99e125 // sdot v5.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e145 // sdot v5.4s, v10.16b, v25.4b[1]
+	WORD $0x4f99e965 // sdot v5.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e985 // sdot v5.4s, v12.16b, v25.4b[3]
+	WORD $0x4f99e227 // sdot v7.4s, v17.16b, v25.4b[0]
+	WORD $0x4fb9e247 // sdot v7.4s, v18.16b, v25.4b[1]
+	WORD $0x4f99ea67 // sdot v7.4s, v19.16b, v25.4b[2]
+	WORD $0x4fb9ea87 // sdot v7.4s, v20.16b, v25.4b[3]
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f9ae1a6 // sdot v6.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c6 // sdot v6.4s, v14.16b, v26.4b[1]
+	WORD $0x4f9ae9e6 // sdot v6.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea06 // sdot v6.4s, v16.16b, v26.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 64(R1), F10
+	WORD $0x4e221d49 // and v9.16b, v10.16b, v2.16b
+	WORD $0x6f38054a // ushr v10.4s, v10.4s, #8
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVD 640(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	FMOVQ 64(R1), F14
+	WORD $0x6f3c05cd // ushr v13.4s, v14.4s, #4
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x6f3405ce // ushr v14.4s, v14.4s, #12
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	FMOVD 656(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
+	FMOVQ 80(R1), F12
+	WORD $0x4e221d8b // and v11.16b, v12.16b, v2.16b
+	PRFM 384(R5), PLDL1KEEP
+	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVD 648(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	FMOVQ 80(R1), F16
+	WORD $0x6f3c060f // ushr v15.4s, v16.4s, #4
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f340610 // ushr v16.4s, v16.4s, #12
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	FMOVD 664(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	MOVD $224(R2), R20
+	VLD1R (R20), [V17.S4]
+	MOVD $228(R2), R20
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	MOVD $232(R2), R20
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
+	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	FLDPQ 384(R1), (F9, F17)
+	FLDPQ 416(R1), (F10, F18)
+	FLDPQ 448(R1), (F11, F19)
+	FLDPQ 480(R1), (F12, F20)
+	FLDPQ 512(R1), (F13, F21)
+	FLDPQ 544(R1), (F14, F22)
+	FLDPQ 576(R1), (F15, F23)
+	FLDPQ 608(R1), (F16, F24)
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
+	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x4e231def // and v15.16b, v15.16b, v3.16b
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
+	WORD $0x6f3e0631 // ushr v17.4s, v17.4s, #2
+	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
+	WORD $0x6f3e0652 // ushr v18.4s, v18.4s, #2
+	WORD $0x4e231e52 // and v18.16b, v18.16b, v3.16b
+	WORD $0x6f3e0673 // ushr v19.4s, v19.4s, #2
+	WORD $0x4e231e73 // and v19.16b, v19.16b, v3.16b
+	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
+	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
+	WORD $0x6f3e06b5 // ushr v21.4s, v21.4s, #2
+	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
+	WORD $0x6f3e06d6 // ushr v22.4s, v22.4s, #2
+	WORD $0x4e231ed6 // and v22.16b, v22.16b, v3.16b
+	WORD $0x6f3e06f7 // ushr v23.4s, v23.4s, #2
+	WORD $0x4e231ef7 // and v23.16b, v23.16b, v3.16b
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x4e231f18 // and v24.16b, v24.16b, v3.16b
+	FLDPQ 240(R2), (F25, F26)
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f99e125 // sdot v5.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e145 // sdot v5.4s, v10.16b, v25.4b[1]
+	WORD $0x4f99e965 // sdot v5.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e985 // sdot v5.4s, v12.16b, v25.4b[3]
+	WORD $0x4f99e227 // sdot v7.4s, v17.16b, v25.4b[0]
+	WORD $0x4fb9e247 // sdot v7.4s, v18.16b, v25.4b[1]
+	WORD $0x4f99ea67 // sdot v7.4s, v19.16b, v25.4b[2]
+	PRFM 448(R5), PLDL1KEEP
+	WORD $0x4fb9ea87 // sdot v7.4s, v20.16b, v25.4b[3]
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f9ae1a6 // sdot v6.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c6 // sdot v6.4s, v14.16b, v26.4b[1]
+	WORD $0x4f9ae9e6 // sdot v6.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea06 // sdot v6.4s, v16.16b, v26.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 64(R1), F10
+	WORD $0x6f300549 // ushr v9.4s, v10.4s, #16
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVD 640(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	FMOVQ 64(R1), F14
+	WORD $0x6f2c05cd // ushr v13.4s, v14.4s, #20
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x6f2405ce // ushr v14.4s, v14.4s, #28
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	FMOVD 656(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
+	FMOVQ 80(R1), F12
+	WORD $0x6f30058b // ushr v11.4s, v12.4s, #16
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVD 648(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	FMOVQ 80(R1), F16
+	WORD $0x6f2c060f // ushr v15.4s, v16.4s, #20
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f240610 // ushr v16.4s, v16.4s, #28
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	FMOVD 664(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	MOVD $272(R2), R20
+	VLD1R (R20), [V17.S4]
+	MOVD $276(R2), R20
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	MOVD $280(R2), R20
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
+	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	FLDPQ 384(R1), (F9, F17)
+	FLDPQ 416(R1), (F10, F18)
+	FLDPQ 448(R1), (F11, F19)
+	FLDPQ 480(R1), (F12, F20)
+	FLDPQ 512(R1), (F13, F21)
+	FLDPQ 544(R1), (F14, F22)
+	FLDPQ 576(R1), (F15, F23)
+	FLDPQ 608(R1), (F16, F24)
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
+	PRFM 512(R5), PLDL1KEEP
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e231def // and v15.16b, v15.16b, v3.16b
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
+	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
+	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
+	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
+	WORD $0x4e231e52 // and v18.16b, v18.16b, v3.16b
+	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
+	WORD $0x4e231e73 // and v19.16b, v19.16b, v3.16b
+	WORD $0x6f3c0694 // ushr v20.4s, v20.4s, #4
+	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
+	WORD $0x6f3c06b5 // ushr v21.4s, v21.4s, #4
+	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
+	WORD $0x6f3c06d6 // ushr v22.4s, v22.4s, #4
+	WORD $0x4e231ed6 // and v22.16b, v22.16b, v3.16b
+	WORD $0x6f3c06f7 // ushr v23.4s, v23.4s, #4
+	WORD $0x4e231ef7 // and v23.16b, v23.16b, v3.16b
+	WORD $0x6f3c0718 // ushr v24.4s, v24.4s, #4
+	WORD $0x4e231f18 // and v24.16b, v24.16b, v3.16b
+	FLDPQ 288(R2), (F25, F26)
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f99e125 // sdot v5.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e145 // sdot v5.4s, v10.16b, v25.4b[1]
+	WORD $0x4f99e965 // sdot v5.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e985 // sdot v5.4s, v12.16b, v25.4b[3]
+	WORD $0x4f99e227 // sdot v7.4s, v17.16b, v25.4b[0]
+	WORD $0x4fb9e247 // sdot v7.4s, v18.16b, v25.4b[1]
+	WORD $0x4f99ea67 // sdot v7.4s, v19.16b, v25.4b[2]
+	WORD $0x4fb9ea87 // sdot v7.4s, v20.16b, v25.4b[3]
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f9ae1a6 // sdot v6.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c6 // sdot v6.4s, v14.16b, v26.4b[1]
+	WORD $0x4f9ae9e6 // sdot v6.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea06 // sdot v6.4s, v16.16b, v26.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 96(R1), F10
+	WORD $0x4e221d49 // and v9.16b, v10.16b, v2.16b
+	WORD $0x6f38054a // ushr v10.4s, v10.4s, #8
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVD 640(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	FMOVQ 96(R1), F14
+	WORD $0x6f3c05cd // ushr v13.4s, v14.4s, #4
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x6f3405ce // ushr v14.4s, v14.4s, #12
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	FMOVD 656(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
+	FMOVQ 112(R1), F12
+	WORD $0x4e221d8b // and v11.16b, v12.16b, v2.16b
+	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVD 648(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	FMOVQ 112(R1), F16
+	WORD $0x6f3c060f // ushr v15.4s, v16.4s, #4
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f340610 // ushr v16.4s, v16.4s, #12
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	FMOVD 664(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	PRFM 576(R5), PLDL1KEEP
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	MOVD $320(R2), R20
+	VLD1R (R20), [V17.S4]
+	MOVD $324(R2), R20
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	MOVD $328(R2), R20
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
+	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	FLDPQ 384(R1), (F9, F17)
+	FLDPQ 416(R1), (F10, F18)
+	FLDPQ 448(R1), (F11, F19)
+	FLDPQ 480(R1), (F12, F20)
+	FLDPQ 512(R1), (F13, F21)
+	FLDPQ 544(R1), (F14, F22)
+	FLDPQ 576(R1), (F15, F23)
+	FLDPQ 608(R1), (F16, F24)
+	WORD $0x6f0a0529 // ushr v9.16b, v9.16b, #6
+	WORD $0x6f0a054a // ushr v10.16b, v10.16b, #6
+	WORD $0x6f0a056b // ushr v11.16b, v11.16b, #6
+	WORD $0x6f0a058c // ushr v12.16b, v12.16b, #6
+	WORD $0x6f0a05ad // ushr v13.16b, v13.16b, #6
+	WORD $0x6f0a05ce // ushr v14.16b, v14.16b, #6
+	WORD $0x6f0a05ef // ushr v15.16b, v15.16b, #6
+	WORD $0x6f0a0610 // ushr v16.16b, v16.16b, #6
+	WORD $0x6f0a0631 // ushr v17.16b, v17.16b, #6
+	WORD $0x6f0a0652 // ushr v18.16b, v18.16b, #6
+	WORD $0x6f0a0673 // ushr v19.16b, v19.16b, #6
+	WORD $0x6f0a0694 // ushr v20.16b, v20.16b, #6
+	WORD $0x6f0a06b5 // ushr v21.16b, v21.16b, #6
+	WORD $0x6f0a06d6 // ushr v22.16b, v22.16b, #6
+	WORD $0x6f0a06f7 // ushr v23.16b, v23.16b, #6
+	WORD $0x6f0a0718 // ushr v24.16b, v24.16b, #6
+	FLDPQ 336(R2), (F25, F26)
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f99e125 // sdot v5.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e145 // sdot v5.4s, v10.16b, v25.4b[1]
+	WORD $0x4f99e965 // sdot v5.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e985 // sdot v5.4s, v12.16b, v25.4b[3]
+	WORD $0x4f99e227 // sdot v7.4s, v17.16b, v25.4b[0]
+	WORD $0x4fb9e247 // sdot v7.4s, v18.16b, v25.4b[1]
+	WORD $0x4f99ea67 // sdot v7.4s, v19.16b, v25.4b[2]
+	WORD $0x4fb9ea87 // sdot v7.4s, v20.16b, v25.4b[3]
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f9ae1a6 // sdot v6.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c6 // sdot v6.4s, v14.16b, v26.4b[1]
+	WORD $0x4f9ae9e6 // sdot v6.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea06 // sdot v6.4s, v16.16b, v26.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 96(R1), F10
+	WORD $0x6f300549 // ushr v9.4s, v10.4s, #16
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVD 640(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	FMOVQ 96(R1), F14
+	WORD $0x6f2c05cd // ushr v13.4s, v14.4s, #20
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x6f2405ce // ushr v14.4s, v14.4s, #28
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	FMOVD 656(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
+	PRFM 640(R5), PLDL1KEEP
+	FMOVQ 112(R1), F12
+	WORD $0x6f30058b // ushr v11.4s, v12.4s, #16
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVD 648(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	FMOVQ 112(R1), F16
+	WORD $0x6f2c060f // ushr v15.4s, v16.4s, #20
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f240610 // ushr v16.4s, v16.4s, #28
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	FMOVD 664(R1), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	MOVD $368(R2), R20
+	VLD1R (R20), [V17.S4]
+	MOVD $372(R2), R20
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	MOVD $376(R2), R20
+	VLD1R (R20), [V18.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
+	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
+	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	ADD $672, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $384, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenQ3_K<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 192(R21), F2
+	FMOVQ 144(R21), F3
+	FMOVQ 176(R21), F4
+	FMOVQ 128(R21), F5
+	FMOVQ 32(R21), F6
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	FLDPQ 256(R1), (F11, F19)
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 288(R1), (F12, F20)
+	FLDPQ 320(R1), (F13, F21)
+	FLDPQ 352(R1), (F14, F22)
+	FLDPQ 384(R1), (F15, F23)
+	FLDPQ 416(R1), (F16, F24)
+	FLDPQ 448(R1), (F17, F25)
+	FLDPQ 480(R1), (F18, F26)
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	FMOVQ 0(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f6b // bit v11.16b, v27.16b, v6.16b
+	FMOVQ 32(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f6c // bit v12.16b, v27.16b, v6.16b
+	FMOVQ 64(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f6d // bit v13.16b, v27.16b, v6.16b
+	FMOVQ 96(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f6e // bit v14.16b, v27.16b, v6.16b
+	FMOVQ 128(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f6f // bit v15.16b, v27.16b, v6.16b
+	FMOVQ 160(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f70 // bit v16.16b, v27.16b, v6.16b
+	FMOVQ 192(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f71 // bit v17.16b, v27.16b, v6.16b
+	FMOVQ 224(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f72 // bit v18.16b, v27.16b, v6.16b
+	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
+	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
+	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
+	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
+	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
+	WORD $0x4e251f18 // and v24.16b, v24.16b, v5.16b
+	WORD $0x4e251f39 // and v25.16b, v25.16b, v5.16b
+	WORD $0x4e251f5a // and v26.16b, v26.16b, v5.16b
+	FMOVQ 16(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f73 // bit v19.16b, v27.16b, v6.16b
+	FMOVQ 48(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f74 // bit v20.16b, v27.16b, v6.16b
+	FMOVQ 80(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f75 // bit v21.16b, v27.16b, v6.16b
+	FMOVQ 112(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f76 // bit v22.16b, v27.16b, v6.16b
+	FMOVQ 144(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f77 // bit v23.16b, v27.16b, v6.16b
+	FMOVQ 176(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f78 // bit v24.16b, v27.16b, v6.16b
+	FMOVQ 208(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f79 // bit v25.16b, v27.16b, v6.16b
+	FMOVQ 240(R1), F27
+	WORD $0x4f22577b // shl v27.4s, v27.4s, #2
+	WORD $0x6ea61f7a // bit v26.16b, v27.16b, v6.16b
+	FLDPQ 0(R2), (F27, F28)
+	MOVD $36(R2), R20
+	VLD1R (R20), [V7.S4]
+	WORD $0x4ea71ce9 // orr v9.16b, v7.16b, v7.16b
+	WORD $0x4f9be167 // sdot v7.4s, v11.16b, v27.4b[0]
+	WORD $0x4fbbe187 // sdot v7.4s, v12.16b, v27.4b[1]
+	WORD $0x4f9be9a7 // sdot v7.4s, v13.16b, v27.4b[2]
+	WORD $0x4fbbe9c7 // sdot v7.4s, v14.16b, v27.4b[3]
+	WORD $0x4f9be269 // sdot v9.4s, v19.16b, v27.4b[0]
+	WORD $0x4fbbe289 // sdot v9.4s, v20.16b, v27.4b[1]
+	WORD $0x4f9beaa9 // sdot v9.4s, v21.16b, v27.4b[2]
+	WORD $0x4fbbeac9 // sdot v9.4s, v22.16b, v27.4b[3]
+	MOVD $40(R2), R20
+	VLD1R (R20), [V8.S4]
+	WORD $0x4ea81d0a // orr v10.16b, v8.16b, v8.16b
+	WORD $0x4f9ce1e8 // sdot v8.4s, v15.16b, v28.4b[0]
+	WORD $0x4fbce208 // sdot v8.4s, v16.16b, v28.4b[1]
+	PRFM 64(R5), PLDL1KEEP
+	WORD $0x4f9cea28 // sdot v8.4s, v17.16b, v28.4b[2]
+	WORD $0x4fbcea48 // sdot v8.4s, v18.16b, v28.4b[3]
+	WORD $0x4f9ce2ea // sdot v10.4s, v23.16b, v28.4b[0]
+	WORD $0x4fbce30a // sdot v10.4s, v24.16b, v28.4b[1]
+	WORD $0x4f9ceb2a // sdot v10.4s, v25.16b, v28.4b[2]
+	WORD $0x4fbceb4a // sdot v10.4s, v26.16b, v28.4b[3]
+	FMOVQ 768(R1), F12
+	WORD $0x4e231d8b // and v11.16b, v12.16b, v3.16b
+	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	FMOVQ 832(R1), F19
+	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
+	WORD $0x6ea41e6b // bit v11.16b, v19.16b, v4.16b
+	FMOVQ 832(R1), F19
+	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
+	WORD $0x6ea41e6c // bit v12.16b, v19.16b, v4.16b
+	FMOVD 864(R1), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	FMOVQ 784(R1), F14
+	WORD $0x4e231dcd // and v13.16b, v14.16b, v3.16b
+	WORD $0x6f3805ce // ushr v14.4s, v14.4s, #8
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	FMOVQ 848(R1), F19
+	WORD $0x4f245673 // shl v19.4s, v19.4s, #4
+	WORD $0x6ea41e6d // bit v13.16b, v19.16b, v4.16b
+	FMOVQ 848(R1), F19
+	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
+	WORD $0x6ea41e6e // bit v14.16b, v19.16b, v4.16b
+	FMOVD 872(R1), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea285ad // sub v13.4s, v13.4s, v2.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	MOVD $32(R2), R20
+	VLD1R (R20), [V19.S4]
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
+	FLDPQ 256(R1), (F11, F19)
+	FLDPQ 288(R1), (F12, F20)
+	FLDPQ 320(R1), (F13, F21)
+	FLDPQ 352(R1), (F14, F22)
+	FLDPQ 384(R1), (F15, F23)
+	FLDPQ 416(R1), (F16, F24)
+	FLDPQ 448(R1), (F17, F25)
+	FLDPQ 480(R1), (F18, F26)
+	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x6f3e0631 // ushr v17.4s, v17.4s, #2
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	WORD $0x6f3e0652 // ushr v18.4s, v18.4s, #2
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	FMOVQ 0(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f6b // bit v11.16b, v27.16b, v6.16b
+	FMOVQ 32(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f6c // bit v12.16b, v27.16b, v6.16b
+	FMOVQ 64(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f6d // bit v13.16b, v27.16b, v6.16b
+	PRFM 128(R5), PLDL1KEEP
+	FMOVQ 96(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f6e // bit v14.16b, v27.16b, v6.16b
+	FMOVQ 128(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f6f // bit v15.16b, v27.16b, v6.16b
+	FMOVQ 160(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f70 // bit v16.16b, v27.16b, v6.16b
+	FMOVQ 192(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f71 // bit v17.16b, v27.16b, v6.16b
+	FMOVQ 224(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f72 // bit v18.16b, v27.16b, v6.16b
+	WORD $0x6f3e0673 // ushr v19.4s, v19.4s, #2
+	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
+	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
+	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
+	WORD $0x6f3e06b5 // ushr v21.4s, v21.4s, #2
+	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
+	WORD $0x6f3e06d6 // ushr v22.4s, v22.4s, #2
+	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
+	WORD $0x6f3e06f7 // ushr v23.4s, v23.4s, #2
+	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x4e251f18 // and v24.16b, v24.16b, v5.16b
+	WORD $0x6f3e0739 // ushr v25.4s, v25.4s, #2
+	WORD $0x4e251f39 // and v25.16b, v25.16b, v5.16b
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x4e251f5a // and v26.16b, v26.16b, v5.16b
+	FMOVQ 16(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f73 // bit v19.16b, v27.16b, v6.16b
+	FMOVQ 48(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f74 // bit v20.16b, v27.16b, v6.16b
+	FMOVQ 80(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f75 // bit v21.16b, v27.16b, v6.16b
+	FMOVQ 112(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f76 // bit v22.16b, v27.16b, v6.16b
+	FMOVQ 144(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f77 // bit v23.16b, v27.16b, v6.16b
+	FMOVQ 176(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f78 // bit v24.16b, v27.16b, v6.16b
+	FMOVQ 208(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f79 // bit v25.16b, v27.16b, v6.16b
+	FMOVQ 240(R1), F27
+	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
+	WORD $0x6ea61f7a // bit v26.16b, v27.16b, v6.16b
+	FLDPQ 48(R2), (F27, F28)
+	MOVD $84(R2), R20
+	VLD1R (R20), [V7.S4]
+	WORD $0x4ea71ce9 // orr v9.16b, v7.16b, v7.16b
+	WORD $0x4f9be167 // sdot v7.4s, v11.16b, v27.4b[0]
+	WORD $0x4fbbe187 // sdot v7.4s, v12.16b, v27.4b[1]
+	WORD $0x4f9be9a7 // sdot v7.4s, v13.16b, v27.4b[2]
+	WORD $0x4fbbe9c7 // sdot v7.4s, v14.16b, v27.4b[3]
+	WORD $0x4f9be269 // sdot v9.4s, v19.16b, v27.4b[0]
+	WORD $0x4fbbe289 // sdot v9.4s, v20.16b, v27.4b[1]
+	WORD $0x4f9beaa9 // sdot v9.4s, v21.16b, v27.4b[2]
+	WORD $0x4fbbeac9 // sdot v9.4s, v22.16b, v27.4b[3]
+	MOVD $88(R2), R20
+	VLD1R (R20), [V8.S4]
+	WORD $0x4ea81d0a // orr v10.16b, v8.16b, v8.16b
+	WORD $0x4f9ce1e8 // sdot v8.4s, v15.16b, v28.4b[0]
+	WORD $0x4fbce208 // sdot v8.4s, v16.16b, v28.4b[1]
+	WORD $0x4f9cea28 // sdot v8.4s, v17.16b, v28.4b[2]
+	WORD $0x4fbcea48 // sdot v8.4s, v18.16b, v28.4b[3]
+	WORD $0x4f9ce2ea // sdot v10.4s, v23.16b, v28.4b[0]
+	WORD $0x4fbce30a // sdot v10.4s, v24.16b, v28.4b[1]
+	WORD $0x4f9ceb2a // sdot v10.4s, v25.16b, v28.4b[2]
+	WORD $0x4fbceb4a // sdot v10.4s, v26.16b, v28.4b[3]
+	FMOVQ 768(R1), F12
+	WORD $0x6f30058b // ushr v11.4s, v12.4s, #16
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	FMOVQ 832(R1), F19
+	WORD $0x6f340673 // ushr v19.4s, v19.4s, #12
+	WORD $0x6ea41e6b // bit v11.16b, v19.16b, v4.16b
+	FMOVQ 832(R1), F19
+	WORD $0x6f2c0673 // ushr v19.4s, v19.4s, #20
+	WORD $0x6ea41e6c // bit v12.16b, v19.16b, v4.16b
+	PRFM 192(R5), PLDL1KEEP
+	FMOVD 864(R1), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	FMOVQ 784(R1), F14
+	WORD $0x6f3005cd // ushr v13.4s, v14.4s, #16
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x6f2805ce // ushr v14.4s, v14.4s, #24
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	FMOVQ 848(R1), F19
+	WORD $0x6f340673 // ushr v19.4s, v19.4s, #12
+	WORD $0x6ea41e6d // bit v13.16b, v19.16b, v4.16b
+	FMOVQ 848(R1), F19
+	WORD $0x6f2c0673 // ushr v19.4s, v19.4s, #20
+	WORD $0x6ea41e6e // bit v14.16b, v19.16b, v4.16b
+	FMOVD 872(R1), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea285ad // sub v13.4s, v13.4s, v2.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	MOVD $80(R2), R20
+	VLD1R (R20), [V19.S4]
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
+	FLDPQ 256(R1), (F11, F19)
+	FLDPQ 288(R1), (F12, F20)
+	FLDPQ 320(R1), (F13, F21)
+	FLDPQ 352(R1), (F14, F22)
+	FLDPQ 384(R1), (F15, F23)
+	FLDPQ 416(R1), (F16, F24)
+	FLDPQ 448(R1), (F17, F25)
+	FLDPQ 480(R1), (F18, F26)
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	FMOVQ 0(R1), F27
+	WORD $0x6ea61f6b // bit v11.16b, v27.16b, v6.16b
+	FMOVQ 32(R1), F27
+	WORD $0x6ea61f6c // bit v12.16b, v27.16b, v6.16b
+	FMOVQ 64(R1), F27
+	WORD $0x6ea61f6d // bit v13.16b, v27.16b, v6.16b
+	FMOVQ 96(R1), F27
+	WORD $0x6ea61f6e // bit v14.16b, v27.16b, v6.16b
+	FMOVQ 128(R1), F27
+	WORD $0x6ea61f6f // bit v15.16b, v27.16b, v6.16b
+	FMOVQ 160(R1), F27
+	WORD $0x6ea61f70 // bit v16.16b, v27.16b, v6.16b
+	FMOVQ 192(R1), F27
+	WORD $0x6ea61f71 // bit v17.16b, v27.16b, v6.16b
+	FMOVQ 224(R1), F27
+	WORD $0x6ea61f72 // bit v18.16b, v27.16b, v6.16b
+	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
+	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
+	WORD $0x6f3c0694 // ushr v20.4s, v20.4s, #4
+	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
+	WORD $0x6f3c06b5 // ushr v21.4s, v21.4s, #4
+	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
+	WORD $0x6f3c06d6 // ushr v22.4s, v22.4s, #4
+	PRFM 256(R5), PLDL1KEEP
+	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
+	WORD $0x6f3c06f7 // ushr v23.4s, v23.4s, #4
+	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
+	WORD $0x6f3c0718 // ushr v24.4s, v24.4s, #4
+	WORD $0x4e251f18 // and v24.16b, v24.16b, v5.16b
+	WORD $0x6f3c0739 // ushr v25.4s, v25.4s, #4
+	WORD $0x4e251f39 // and v25.16b, v25.16b, v5.16b
+	WORD $0x6f3c075a // ushr v26.4s, v26.4s, #4
+	WORD $0x4e251f5a // and v26.16b, v26.16b, v5.16b
+	FMOVQ 16(R1), F27
+	WORD $0x6ea61f73 // bit v19.16b, v27.16b, v6.16b
+	FMOVQ 48(R1), F27
+	WORD $0x6ea61f74 // bit v20.16b, v27.16b, v6.16b
+	FMOVQ 80(R1), F27
+	WORD $0x6ea61f75 // bit v21.16b, v27.16b, v6.16b
+	FMOVQ 112(R1), F27
+	WORD $0x6ea61f76 // bit v22.16b, v27.16b, v6.16b
+	FMOVQ 144(R1), F27
+	WORD $0x6ea61f77 // bit v23.16b, v27.16b, v6.16b
+	FMOVQ 176(R1), F27
+	WORD $0x6ea61f78 // bit v24.16b, v27.16b, v6.16b
+	FMOVQ 208(R1), F27
+	WORD $0x6ea61f79 // bit v25.16b, v27.16b, v6.16b
+	FMOVQ 240(R1), F27
+	WORD $0x6ea61f7a // bit v26.16b, v27.16b, v6.16b
+	FLDPQ 96(R2), (F27, F28)
+	MOVD $132(R2), R20
+	VLD1R (R20), [V7.S4]
+	WORD $0x4ea71ce9 // orr v9.16b, v7.16b, v7.16b
+	WORD $0x4f9be167 // sdot v7.4s, v11.16b, v27.4b[0]
+	WORD $0x4fbbe187 // sdot v7.4s, v12.16b, v27.4b[1]
+	WORD $0x4f9be9a7 // sdot v7.4s, v13.16b, v27.4b[2]
+	WORD $0x4fbbe9c7 // sdot v7.4s, v14.16b, v27.4b[3]
+	WORD $0x4f9be269 // sdot v9.4s, v19.16b, v27.4b[0]
+	WORD $0x4fbbe289 // sdot v9.4s, v20.16b, v27.4b[1]
+	WORD $0x4f9beaa9 // sdot v9.4s, v21.16b, v27.4b[2]
+	WORD $0x4fbbeac9 // sdot v9.4s, v22.16b, v27.4b[3]
+	MOVD $136(R2), R20
+	VLD1R (R20), [V8.S4]
+	WORD $0x4ea81d0a // orr v10.16b, v8.16b, v8.16b
+	WORD $0x4f9ce1e8 // sdot v8.4s, v15.16b, v28.4b[0]
+	WORD $0x4fbce208 // sdot v8.4s, v16.16b, v28.4b[1]
+	WORD $0x4f9cea28 // sdot v8.4s, v17.16b, v28.4b[2]
+	WORD $0x4fbcea48 // sdot v8.4s, v18.16b, v28.4b[3]
+	WORD $0x4f9ce2ea // sdot v10.4s, v23.16b, v28.4b[0]
+	WORD $0x4fbce30a // sdot v10.4s, v24.16b, v28.4b[1]
+	WORD $0x4f9ceb2a // sdot v10.4s, v25.16b, v28.4b[2]
+	WORD $0x4fbceb4a // sdot v10.4s, v26.16b, v28.4b[3]
+	FMOVQ 800(R1), F12
+	WORD $0x4e231d8b // and v11.16b, v12.16b, v3.16b
+	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	FMOVQ 832(R1), F19
+	WORD $0x4f225673 // shl v19.4s, v19.4s, #2
+	WORD $0x6ea41e6b // bit v11.16b, v19.16b, v4.16b
+	FMOVQ 832(R1), F19
+	WORD $0x6f3a0673 // ushr v19.4s, v19.4s, #6
+	WORD $0x6ea41e6c // bit v12.16b, v19.16b, v4.16b
+	FMOVD 864(R1), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	FMOVQ 816(R1), F14
+	WORD $0x4e231dcd // and v13.16b, v14.16b, v3.16b
+	WORD $0x6f3805ce // ushr v14.4s, v14.4s, #8
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	FMOVQ 848(R1), F19
+	WORD $0x4f225673 // shl v19.4s, v19.4s, #2
+	WORD $0x6ea41e6d // bit v13.16b, v19.16b, v4.16b
+	FMOVQ 848(R1), F19
+	WORD $0x6f3a0673 // ushr v19.4s, v19.4s, #6
+	WORD $0x6ea41e6e // bit v14.16b, v19.16b, v4.16b
+	FMOVD 872(R1), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea285ad // sub v13.4s, v13.4s, v2.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	MOVD $128(R2), R20
+	VLD1R (R20), [V19.S4]
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
+	PRFM 320(R5), PLDL1KEEP
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
+	FLDPQ 256(R1), (F11, F19)
+	FLDPQ 288(R1), (F12, F20)
+	FLDPQ 320(R1), (F13, F21)
+	FLDPQ 352(R1), (F14, F22)
+	FLDPQ 384(R1), (F15, F23)
+	FLDPQ 416(R1), (F16, F24)
+	FLDPQ 448(R1), (F17, F25)
+	FLDPQ 480(R1), (F18, F26)
+	WORD $0x6f0a056b // ushr v11.16b, v11.16b, #6
+	WORD $0x6f0a058c // ushr v12.16b, v12.16b, #6
+	WORD $0x6f0a05ad // ushr v13.16b, v13.16b, #6
+	WORD $0x6f0a05ce // ushr v14.16b, v14.16b, #6
+	WORD $0x6f0a05ef // ushr v15.16b, v15.16b, #6
+	WORD $0x6f0a0610 // ushr v16.16b, v16.16b, #6
+	WORD $0x6f0a0631 // ushr v17.16b, v17.16b, #6
+	WORD $0x6f0a0652 // ushr v18.16b, v18.16b, #6
+	FMOVQ 0(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f6b // bit v11.16b, v27.16b, v6.16b
+	FMOVQ 32(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f6c // bit v12.16b, v27.16b, v6.16b
+	FMOVQ 64(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f6d // bit v13.16b, v27.16b, v6.16b
+	FMOVQ 96(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f6e // bit v14.16b, v27.16b, v6.16b
+	FMOVQ 128(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f6f // bit v15.16b, v27.16b, v6.16b
+	FMOVQ 160(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f70 // bit v16.16b, v27.16b, v6.16b
+	FMOVQ 192(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f71 // bit v17.16b, v27.16b, v6.16b
+	FMOVQ 224(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f72 // bit v18.16b, v27.16b, v6.16b
+	WORD $0x6f0a0673 // ushr v19.16b, v19.16b, #6
+	WORD $0x6f0a0694 // ushr v20.16b, v20.16b, #6
+	WORD $0x6f0a06b5 // ushr v21.16b, v21.16b, #6
+	WORD $0x6f0a06d6 // ushr v22.16b, v22.16b, #6
+	WORD $0x6f0a06f7 // ushr v23.16b, v23.16b, #6
+	WORD $0x6f0a0718 // ushr v24.16b, v24.16b, #6
+	WORD $0x6f0a0739 // ushr v25.16b, v25.16b, #6
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	FMOVQ 16(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f73 // bit v19.16b, v27.16b, v6.16b
+	FMOVQ 48(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f74 // bit v20.16b, v27.16b, v6.16b
+	FMOVQ 80(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f75 // bit v21.16b, v27.16b, v6.16b
+	FMOVQ 112(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f76 // bit v22.16b, v27.16b, v6.16b
+	FMOVQ 144(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f77 // bit v23.16b, v27.16b, v6.16b
+	FMOVQ 176(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f78 // bit v24.16b, v27.16b, v6.16b
+	FMOVQ 208(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f79 // bit v25.16b, v27.16b, v6.16b
+	FMOVQ 240(R1), F27
+	WORD $0x6f3f077b // ushr v27.4s, v27.4s, #1
+	WORD $0x6ea61f7a // bit v26.16b, v27.16b, v6.16b
+	FLDPQ 144(R2), (F27, F28)
+	MOVD $180(R2), R20
+	VLD1R (R20), [V7.S4]
+	WORD $0x4ea71ce9 // orr v9.16b, v7.16b, v7.16b
+	WORD $0x4f9be167 // sdot v7.4s, v11.16b, v27.4b[0]
+	WORD $0x4fbbe187 // sdot v7.4s, v12.16b, v27.4b[1]
+	WORD $0x4f9be9a7 // sdot v7.4s, v13.16b, v27.4b[2]
+	PRFM 384(R5), PLDL1KEEP
+	WORD $0x4fbbe9c7 // sdot v7.4s, v14.16b, v27.4b[3]
+	WORD $0x4f9be269 // sdot v9.4s, v19.16b, v27.4b[0]
+	WORD $0x4fbbe289 // sdot v9.4s, v20.16b, v27.4b[1]
+	WORD $0x4f9beaa9 // sdot v9.4s, v21.16b, v27.4b[2]
+	WORD $0x4fbbeac9 // sdot v9.4s, v22.16b, v27.4b[3]
+	MOVD $184(R2), R20
+	VLD1R (R20), [V8.S4]
+	WORD $0x4ea81d0a // orr v10.16b, v8.16b, v8.16b
+	WORD $0x4f9ce1e8 // sdot v8.4s, v15.16b, v28.4b[0]
+	WORD $0x4fbce208 // sdot v8.4s, v16.16b, v28.4b[1]
+	WORD $0x4f9cea28 // sdot v8.4s, v17.16b, v28.4b[2]
+	WORD $0x4fbcea48 // sdot v8.4s, v18.16b, v28.4b[3]
+	WORD $0x4f9ce2ea // sdot v10.4s, v23.16b, v28.4b[0]
+	WORD $0x4fbce30a // sdot v10.4s, v24.16b, v28.4b[1]
+	WORD $0x4f9ceb2a // sdot v10.4s, v25.16b, v28.4b[2]
+	WORD $0x4fbceb4a // sdot v10.4s, v26.16b, v28.4b[3]
+	FMOVQ 800(R1), F12
+	WORD $0x6f30058b // ushr v11.4s, v12.4s, #16
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	FMOVQ 832(R1), F19
+	WORD $0x6f320673 // ushr v19.4s, v19.4s, #14
+	WORD $0x6ea41e6b // bit v11.16b, v19.16b, v4.16b
+	FMOVQ 832(R1), F19
+	WORD $0x6f2a0673 // ushr v19.4s, v19.4s, #22
+	WORD $0x6ea41e6c // bit v12.16b, v19.16b, v4.16b
+	FMOVD 864(R1), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	FMOVQ 816(R1), F14
+	WORD $0x6f3005cd // ushr v13.4s, v14.4s, #16
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x6f2805ce // ushr v14.4s, v14.4s, #24
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	FMOVQ 848(R1), F19
+	WORD $0x6f320673 // ushr v19.4s, v19.4s, #14
+	WORD $0x6ea41e6d // bit v13.16b, v19.16b, v4.16b
+	FMOVQ 848(R1), F19
+	WORD $0x6f2a0673 // ushr v19.4s, v19.4s, #22
+	WORD $0x6ea41e6e // bit v14.16b, v19.16b, v4.16b
+	FMOVD 872(R1), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea285ad // sub v13.4s, v13.4s, v2.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	MOVD $176(R2), R20
+	VLD1R (R20), [V19.S4]
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
+	FLDPQ 512(R1), (F11, F19)
+	FLDPQ 544(R1), (F12, F20)
+	FLDPQ 576(R1), (F13, F21)
+	FLDPQ 608(R1), (F14, F22)
+	FLDPQ 640(R1), (F15, F23)
+	FLDPQ 672(R1), (F16, F24)
+	FLDPQ 704(R1), (F17, F25)
+	FLDPQ 736(R1), (F18, F26)
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	FMOVQ 0(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	WORD $0x6ea61f6b // bit v11.16b, v27.16b, v6.16b
+	FMOVQ 32(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	PRFM 448(R5), PLDL1KEEP
+	WORD $0x6ea61f6c // bit v12.16b, v27.16b, v6.16b
+	FMOVQ 64(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	WORD $0x6ea61f6d // bit v13.16b, v27.16b, v6.16b
+	FMOVQ 96(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	WORD $0x6ea61f6e // bit v14.16b, v27.16b, v6.16b
+	FMOVQ 128(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	WORD $0x6ea61f6f // bit v15.16b, v27.16b, v6.16b
+	FMOVQ 160(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	WORD $0x6ea61f70 // bit v16.16b, v27.16b, v6.16b
+	FMOVQ 192(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	WORD $0x6ea61f71 // bit v17.16b, v27.16b, v6.16b
+	FMOVQ 224(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	WORD $0x6ea61f72 // bit v18.16b, v27.16b, v6.16b
+	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
+	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
+	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
+	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
+	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
+	WORD $0x4e251f18 // and v24.16b, v24.16b, v5.16b
+	WORD $0x4e251f39 // and v25.16b, v25.16b, v5.16b
+	WORD $0x4e251f5a // and v26.16b, v26.16b, v5.16b
+	FMOVQ 16(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	WORD $0x6ea61f73 // bit v19.16b, v27.16b, v6.16b
+	FMOVQ 48(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	WORD $0x6ea61f74 // bit v20.16b, v27.16b, v6.16b
+	FMOVQ 80(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	WORD $0x6ea61f75 // bit v21.16b, v27.16b, v6.16b
+	FMOVQ 112(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	WORD $0x6ea61f76 // bit v22.16b, v27.16b, v6.16b
+	FMOVQ 144(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	WORD $0x6ea61f77 // bit v23.16b, v27.16b, v6.16b
+	FMOVQ 176(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	WORD $0x6ea61f78 // bit v24.16b, v27.16b, v6.16b
+	FMOVQ 208(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	WORD $0x6ea61f79 // bit v25.16b, v27.16b, v6.16b
+	FMOVQ 240(R1), F27
+	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	WORD $0x6ea61f7a // bit v26.16b, v27.16b, v6.16b
+	FLDPQ 192(R2), (F27, F28)
+	MOVD $228(R2), R20
+	VLD1R (R20), [V7.S4]
+	WORD $0x4ea71ce9 // orr v9.16b, v7.16b, v7.16b
+	WORD $0x4f9be167 // sdot v7.4s, v11.16b, v27.4b[0]
+	WORD $0x4fbbe187 // sdot v7.4s, v12.16b, v27.4b[1]
+	WORD $0x4f9be9a7 // sdot v7.4s, v13.16b, v27.4b[2]
+	WORD $0x4fbbe9c7 // sdot v7.4s, v14.16b, v27.4b[3]
+	WORD $0x4f9be269 // sdot v9.4s, v19.16b, v27.4b[0]
+	WORD $0x4fbbe289 // sdot v9.4s, v20.16b, v27.4b[1]
+	WORD $0x4f9beaa9 // sdot v9.4s, v21.16b, v27.4b[2]
+	WORD $0x4fbbeac9 // sdot v9.4s, v22.16b, v27.4b[3]
+	MOVD $232(R2), R20
+	VLD1R (R20), [V8.S4]
+	WORD $0x4ea81d0a // orr v10.16b, v8.16b, v8.16b
+	WORD $0x4f9ce1e8 // sdot v8.4s, v15.16b, v28.4b[0]
+	WORD $0x4fbce208 // sdot v8.4s, v16.16b, v28.4b[1]
+	WORD $0x4f9cea28 // sdot v8.4s, v17.16b, v28.4b[2]
+	WORD $0x4fbcea48 // sdot v8.4s, v18.16b, v28.4b[3]
+	WORD $0x4f9ce2ea // sdot v10.4s, v23.16b, v28.4b[0]
+	WORD $0x4fbce30a // sdot v10.4s, v24.16b, v28.4b[1]
+	WORD $0x4f9ceb2a // sdot v10.4s, v25.16b, v28.4b[2]
+	WORD $0x4fbceb4a // sdot v10.4s, v26.16b, v28.4b[3]
+	FMOVQ 768(R1), F12
+	WORD $0x6f3c058b // ushr v11.4s, v12.4s, #4
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x6f34058c // ushr v12.4s, v12.4s, #12
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	FMOVQ 832(R1), F19
+	WORD $0x6ea41e6b // bit v11.16b, v19.16b, v4.16b
+	FMOVQ 832(R1), F19
+	WORD $0x6f380673 // ushr v19.4s, v19.4s, #8
+	WORD $0x6ea41e6c // bit v12.16b, v19.16b, v4.16b
+	FMOVD 864(R1), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	PRFM 512(R5), PLDL1KEEP
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	FMOVQ 784(R1), F14
+	WORD $0x6f3c05cd // ushr v13.4s, v14.4s, #4
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x6f3405ce // ushr v14.4s, v14.4s, #12
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	FMOVQ 848(R1), F19
+	WORD $0x6ea41e6d // bit v13.16b, v19.16b, v4.16b
+	FMOVQ 848(R1), F19
+	WORD $0x6f380673 // ushr v19.4s, v19.4s, #8
+	WORD $0x6ea41e6e // bit v14.16b, v19.16b, v4.16b
+	FMOVD 872(R1), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea285ad // sub v13.4s, v13.4s, v2.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	MOVD $224(R2), R20
+	VLD1R (R20), [V19.S4]
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
+	FLDPQ 512(R1), (F11, F19)
+	FLDPQ 544(R1), (F12, F20)
+	FLDPQ 576(R1), (F13, F21)
+	FLDPQ 608(R1), (F14, F22)
+	FLDPQ 640(R1), (F15, F23)
+	FLDPQ 672(R1), (F16, F24)
+	FLDPQ 704(R1), (F17, F25)
+	FLDPQ 736(R1), (F18, F26)
+	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x6f3e0631 // ushr v17.4s, v17.4s, #2
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	WORD $0x6f3e0652 // ushr v18.4s, v18.4s, #2
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	FMOVQ 0(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f6b // bit v11.16b, v27.16b, v6.16b
+	FMOVQ 32(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f6c // bit v12.16b, v27.16b, v6.16b
+	FMOVQ 64(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f6d // bit v13.16b, v27.16b, v6.16b
+	FMOVQ 96(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f6e // bit v14.16b, v27.16b, v6.16b
+	FMOVQ 128(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f6f // bit v15.16b, v27.16b, v6.16b
+	FMOVQ 160(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f70 // bit v16.16b, v27.16b, v6.16b
+	FMOVQ 192(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f71 // bit v17.16b, v27.16b, v6.16b
+	FMOVQ 224(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f72 // bit v18.16b, v27.16b, v6.16b
+	WORD $0x6f3e0673 // ushr v19.4s, v19.4s, #2
+	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
+	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
+	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
+	WORD $0x6f3e06b5 // ushr v21.4s, v21.4s, #2
+	PRFM 576(R5), PLDL1KEEP
+	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
+	WORD $0x6f3e06d6 // ushr v22.4s, v22.4s, #2
+	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
+	WORD $0x6f3e06f7 // ushr v23.4s, v23.4s, #2
+	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x4e251f18 // and v24.16b, v24.16b, v5.16b
+	WORD $0x6f3e0739 // ushr v25.4s, v25.4s, #2
+	WORD $0x4e251f39 // and v25.16b, v25.16b, v5.16b
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x4e251f5a // and v26.16b, v26.16b, v5.16b
+	FMOVQ 16(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f73 // bit v19.16b, v27.16b, v6.16b
+	FMOVQ 48(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f74 // bit v20.16b, v27.16b, v6.16b
+	FMOVQ 80(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f75 // bit v21.16b, v27.16b, v6.16b
+	FMOVQ 112(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f76 // bit v22.16b, v27.16b, v6.16b
+	FMOVQ 144(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f77 // bit v23.16b, v27.16b, v6.16b
+	FMOVQ 176(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f78 // bit v24.16b, v27.16b, v6.16b
+	FMOVQ 208(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f79 // bit v25.16b, v27.16b, v6.16b
+	FMOVQ 240(R1), F27
+	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
+	WORD $0x6ea61f7a // bit v26.16b, v27.16b, v6.16b
+	FLDPQ 240(R2), (F27, F28)
+	MOVD $276(R2), R20
+	VLD1R (R20), [V7.S4]
+	WORD $0x4ea71ce9 // orr v9.16b, v7.16b, v7.16b
+	WORD $0x4f9be167 // sdot v7.4s, v11.16b, v27.4b[0]
+	WORD $0x4fbbe187 // sdot v7.4s, v12.16b, v27.4b[1]
+	WORD $0x4f9be9a7 // sdot v7.4s, v13.16b, v27.4b[2]
+	WORD $0x4fbbe9c7 // sdot v7.4s, v14.16b, v27.4b[3]
+	WORD $0x4f9be269 // sdot v9.4s, v19.16b, v27.4b[0]
+	WORD $0x4fbbe289 // sdot v9.4s, v20.16b, v27.4b[1]
+	WORD $0x4f9beaa9 // sdot v9.4s, v21.16b, v27.4b[2]
+	WORD $0x4fbbeac9 // sdot v9.4s, v22.16b, v27.4b[3]
+	MOVD $280(R2), R20
+	VLD1R (R20), [V8.S4]
+	WORD $0x4ea81d0a // orr v10.16b, v8.16b, v8.16b
+	WORD $0x4f9ce1e8 // sdot v8.4s, v15.16b, v28.4b[0]
+	WORD $0x4fbce208 // sdot v8.4s, v16.16b, v28.4b[1]
+	WORD $0x4f9cea28 // sdot v8.4s, v17.16b, v28.4b[2]
+	WORD $0x4fbcea48 // sdot v8.4s, v18.16b, v28.4b[3]
+	WORD $0x4f9ce2ea // sdot v10.4s, v23.16b, v28.4b[0]
+	WORD $0x4fbce30a // sdot v10.4s, v24.16b, v28.4b[1]
+	WORD $0x4f9ceb2a // sdot v10.4s, v25.16b, v28.4b[2]
+	WORD $0x4fbceb4a // sdot v10.4s, v26.16b, v28.4b[3]
+	FMOVQ 768(R1), F12
+	WORD $0x6f2c058b // ushr v11.4s, v12.4s, #20
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x6f24058c // ushr v12.4s, v12.4s, #28
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	FMOVQ 832(R1), F19
+	WORD $0x6f300673 // ushr v19.4s, v19.4s, #16
+	WORD $0x6ea41e6b // bit v11.16b, v19.16b, v4.16b
+	FMOVQ 832(R1), F19
+	WORD $0x6f280673 // ushr v19.4s, v19.4s, #24
+	WORD $0x6ea41e6c // bit v12.16b, v19.16b, v4.16b
+	FMOVD 864(R1), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	FMOVQ 784(R1), F14
+	WORD $0x6f2c05cd // ushr v13.4s, v14.4s, #20
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x6f2405ce // ushr v14.4s, v14.4s, #28
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	FMOVQ 848(R1), F19
+	WORD $0x6f300673 // ushr v19.4s, v19.4s, #16
+	WORD $0x6ea41e6d // bit v13.16b, v19.16b, v4.16b
+	FMOVQ 848(R1), F19
+	WORD $0x6f280673 // ushr v19.4s, v19.4s, #24
+	WORD $0x6ea41e6e // bit v14.16b, v19.16b, v4.16b
+	FMOVD 872(R1), F19
+	PRFM 640(R5), PLDL1KEEP
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea285ad // sub v13.4s, v13.4s, v2.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	MOVD $272(R2), R20
+	VLD1R (R20), [V19.S4]
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
+	FLDPQ 512(R1), (F11, F19)
+	FLDPQ 544(R1), (F12, F20)
+	FLDPQ 576(R1), (F13, F21)
+	FLDPQ 608(R1), (F14, F22)
+	FLDPQ 640(R1), (F15, F23)
+	FLDPQ 672(R1), (F16, F24)
+	FLDPQ 704(R1), (F17, F25)
+	FLDPQ 736(R1), (F18, F26)
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	FMOVQ 0(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f6b // bit v11.16b, v27.16b, v6.16b
+	FMOVQ 32(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f6c // bit v12.16b, v27.16b, v6.16b
+	FMOVQ 64(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f6d // bit v13.16b, v27.16b, v6.16b
+	FMOVQ 96(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f6e // bit v14.16b, v27.16b, v6.16b
+	FMOVQ 128(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f6f // bit v15.16b, v27.16b, v6.16b
+	FMOVQ 160(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f70 // bit v16.16b, v27.16b, v6.16b
+	FMOVQ 192(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f71 // bit v17.16b, v27.16b, v6.16b
+	FMOVQ 224(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f72 // bit v18.16b, v27.16b, v6.16b
+	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
+	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
+	WORD $0x6f3c0694 // ushr v20.4s, v20.4s, #4
+	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
+	WORD $0x6f3c06b5 // ushr v21.4s, v21.4s, #4
+	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
+	WORD $0x6f3c06d6 // ushr v22.4s, v22.4s, #4
+	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
+	WORD $0x6f3c06f7 // ushr v23.4s, v23.4s, #4
+	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
+	WORD $0x6f3c0718 // ushr v24.4s, v24.4s, #4
+	WORD $0x4e251f18 // and v24.16b, v24.16b, v5.16b
+	WORD $0x6f3c0739 // ushr v25.4s, v25.4s, #4
+	WORD $0x4e251f39 // and v25.16b, v25.16b, v5.16b
+	WORD $0x6f3c075a // ushr v26.4s, v26.4s, #4
+	WORD $0x4e251f5a // and v26.16b, v26.16b, v5.16b
+	FMOVQ 16(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f73 // bit v19.16b, v27.16b, v6.16b
+	PRFM 704(R5), PLDL1KEEP
+	FMOVQ 48(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f74 // bit v20.16b, v27.16b, v6.16b
+	FMOVQ 80(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f75 // bit v21.16b, v27.16b, v6.16b
+	FMOVQ 112(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f76 // bit v22.16b, v27.16b, v6.16b
+	FMOVQ 144(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f77 // bit v23.16b, v27.16b, v6.16b
+	FMOVQ 176(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f78 // bit v24.16b, v27.16b, v6.16b
+	FMOVQ 208(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f79 // bit v25.16b, v27.16b, v6.16b
+	FMOVQ 240(R1), F27
+	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
+	WORD $0x6ea61f7a // bit v26.16b, v27.16b, v6.16b
+	FLDPQ 288(R2), (F27, F28)
+	MOVD $324(R2), R20
+	VLD1R (R20), [V7.S4]
+	WORD $0x4ea71ce9 // orr v9.16b, v7.16b, v7.16b
+	WORD $0x4f9be167 // sdot v7.4s, v11.16b, v27.4b[0]
+	WORD $0x4fbbe187 // sdot v7.4s, v12.16b, v27.4b[1]
+	WORD $0x4f9be9a7 // sdot v7.4s, v13.16b, v27.4b[2]
+	WORD $0x4fbbe9c7 // sdot v7.4s, v14.16b, v27.4b[3]
+	WORD $0x4f9be269 // sdot v9.4s, v19.16b, v27.4b[0]
+	WORD $0x4fbbe289 // sdot v9.4s, v20.16b, v27.4b[1]
+	WORD $0x4f9beaa9 // sdot v9.4s, v21.16b, v27.4b[2]
+	WORD $0x4fbbeac9 // sdot v9.4s, v22.16b, v27.4b[3]
+	MOVD $328(R2), R20
+	VLD1R (R20), [V8.S4]
+	WORD $0x4ea81d0a // orr v10.16b, v8.16b, v8.16b
+	WORD $0x4f9ce1e8 // sdot v8.4s, v15.16b, v28.4b[0]
+	WORD $0x4fbce208 // sdot v8.4s, v16.16b, v28.4b[1]
+	WORD $0x4f9cea28 // sdot v8.4s, v17.16b, v28.4b[2]
+	WORD $0x4fbcea48 // sdot v8.4s, v18.16b, v28.4b[3]
+	WORD $0x4f9ce2ea // sdot v10.4s, v23.16b, v28.4b[0]
+	WORD $0x4fbce30a // sdot v10.4s, v24.16b, v28.4b[1]
+	WORD $0x4f9ceb2a // sdot v10.4s, v25.16b, v28.4b[2]
+	WORD $0x4fbceb4a // sdot v10.4s, v26.16b, v28.4b[3]
+	FMOVQ 800(R1), F12
+	WORD $0x6f3c058b // ushr v11.4s, v12.4s, #4
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x6f34058c // ushr v12.4s, v12.4s, #12
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	FMOVQ 832(R1), F19
+	WORD $0x6f3e0673 // ushr v19.4s, v19.4s, #2
+	WORD $0x6ea41e6b // bit v11.16b, v19.16b, v4.16b
+	FMOVQ 832(R1), F19
+	WORD $0x6f360673 // ushr v19.4s, v19.4s, #10
+	WORD $0x6ea41e6c // bit v12.16b, v19.16b, v4.16b
+	FMOVD 864(R1), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	FMOVQ 816(R1), F14
+	WORD $0x6f3c05cd // ushr v13.4s, v14.4s, #4
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x6f3405ce // ushr v14.4s, v14.4s, #12
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	FMOVQ 848(R1), F19
+	WORD $0x6f3e0673 // ushr v19.4s, v19.4s, #2
+	WORD $0x6ea41e6d // bit v13.16b, v19.16b, v4.16b
+	FMOVQ 848(R1), F19
+	WORD $0x6f360673 // ushr v19.4s, v19.4s, #10
+	WORD $0x6ea41e6e // bit v14.16b, v19.16b, v4.16b
+	FMOVD 872(R1), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea285ad // sub v13.4s, v13.4s, v2.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	MOVD $320(R2), R20
+	VLD1R (R20), [V19.S4]
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	PRFM 768(R5), PLDL1KEEP
+	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
+	FLDPQ 512(R1), (F11, F19)
+	FLDPQ 544(R1), (F12, F20)
+	FLDPQ 576(R1), (F13, F21)
+	FLDPQ 608(R1), (F14, F22)
+	FLDPQ 640(R1), (F15, F23)
+	FLDPQ 672(R1), (F16, F24)
+	FLDPQ 704(R1), (F17, F25)
+	FLDPQ 736(R1), (F18, F26)
+	WORD $0x6f0a056b // ushr v11.16b, v11.16b, #6
+	WORD $0x6f0a058c // ushr v12.16b, v12.16b, #6
+	WORD $0x6f0a05ad // ushr v13.16b, v13.16b, #6
+	WORD $0x6f0a05ce // ushr v14.16b, v14.16b, #6
+	WORD $0x6f0a05ef // ushr v15.16b, v15.16b, #6
+	WORD $0x6f0a0610 // ushr v16.16b, v16.16b, #6
+	WORD $0x6f0a0631 // ushr v17.16b, v17.16b, #6
+	WORD $0x6f0a0652 // ushr v18.16b, v18.16b, #6
+	FMOVQ 0(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f6b // bit v11.16b, v27.16b, v6.16b
+	FMOVQ 32(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f6c // bit v12.16b, v27.16b, v6.16b
+	FMOVQ 64(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f6d // bit v13.16b, v27.16b, v6.16b
+	FMOVQ 96(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f6e // bit v14.16b, v27.16b, v6.16b
+	FMOVQ 128(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f6f // bit v15.16b, v27.16b, v6.16b
+	FMOVQ 160(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f70 // bit v16.16b, v27.16b, v6.16b
+	FMOVQ 192(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f71 // bit v17.16b, v27.16b, v6.16b
+	FMOVQ 224(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f72 // bit v18.16b, v27.16b, v6.16b
+	WORD $0x6f0a0673 // ushr v19.16b, v19.16b, #6
+	WORD $0x6f0a0694 // ushr v20.16b, v20.16b, #6
+	WORD $0x6f0a06b5 // ushr v21.16b, v21.16b, #6
+	WORD $0x6f0a06d6 // ushr v22.16b, v22.16b, #6
+	WORD $0x6f0a06f7 // ushr v23.16b, v23.16b, #6
+	WORD $0x6f0a0718 // ushr v24.16b, v24.16b, #6
+	WORD $0x6f0a0739 // ushr v25.16b, v25.16b, #6
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	FMOVQ 16(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f73 // bit v19.16b, v27.16b, v6.16b
+	FMOVQ 48(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f74 // bit v20.16b, v27.16b, v6.16b
+	FMOVQ 80(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f75 // bit v21.16b, v27.16b, v6.16b
+	FMOVQ 112(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f76 // bit v22.16b, v27.16b, v6.16b
+	FMOVQ 144(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f77 // bit v23.16b, v27.16b, v6.16b
+	FMOVQ 176(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f78 // bit v24.16b, v27.16b, v6.16b
+	FMOVQ 208(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f79 // bit v25.16b, v27.16b, v6.16b
+	FMOVQ 240(R1), F27
+	WORD $0x6f3b077b // ushr v27.4s, v27.4s, #5
+	WORD $0x6ea61f7a // bit v26.16b, v27.16b, v6.16b
+	FLDPQ 336(R2), (F27, F28)
+	MOVD $372(R2), R20
+	VLD1R (R20), [V7.S4]
+	WORD $0x4ea71ce9 // orr v9.16b, v7.16b, v7.16b
+	WORD $0x4f9be167 // sdot v7.4s, v11.16b, v27.4b[0]
+	WORD $0x4fbbe187 // sdot v7.4s, v12.16b, v27.4b[1]
+	WORD $0x4f9be9a7 // sdot v7.4s, v13.16b, v27.4b[2]
+	WORD $0x4fbbe9c7 // sdot v7.4s, v14.16b, v27.4b[3]
+	WORD $0x4f9be269 // sdot v9.4s, v19.16b, v27.4b[0]
+	PRFM 832(R5), PLDL1KEEP
+	WORD $0x4fbbe289 // sdot v9.4s, v20.16b, v27.4b[1]
+	WORD $0x4f9beaa9 // sdot v9.4s, v21.16b, v27.4b[2]
+	WORD $0x4fbbeac9 // sdot v9.4s, v22.16b, v27.4b[3]
+	MOVD $376(R2), R20
+	VLD1R (R20), [V8.S4]
+	WORD $0x4ea81d0a // orr v10.16b, v8.16b, v8.16b
+	WORD $0x4f9ce1e8 // sdot v8.4s, v15.16b, v28.4b[0]
+	WORD $0x4fbce208 // sdot v8.4s, v16.16b, v28.4b[1]
+	WORD $0x4f9cea28 // sdot v8.4s, v17.16b, v28.4b[2]
+	WORD $0x4fbcea48 // sdot v8.4s, v18.16b, v28.4b[3]
+	WORD $0x4f9ce2ea // sdot v10.4s, v23.16b, v28.4b[0]
+	WORD $0x4fbce30a // sdot v10.4s, v24.16b, v28.4b[1]
+	WORD $0x4f9ceb2a // sdot v10.4s, v25.16b, v28.4b[2]
+	WORD $0x4fbceb4a // sdot v10.4s, v26.16b, v28.4b[3]
+	FMOVQ 800(R1), F12
+	WORD $0x6f2c058b // ushr v11.4s, v12.4s, #20
+	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
+	WORD $0x6f24058c // ushr v12.4s, v12.4s, #28
+	WORD $0x4e231d8c // and v12.16b, v12.16b, v3.16b
+	FMOVQ 832(R1), F19
+	WORD $0x6f2e0673 // ushr v19.4s, v19.4s, #18
+	WORD $0x6ea41e6b // bit v11.16b, v19.16b, v4.16b
+	FMOVQ 832(R1), F19
+	WORD $0x6f260673 // ushr v19.4s, v19.4s, #26
+	WORD $0x6ea41e6c // bit v12.16b, v19.16b, v4.16b
+	FMOVD 864(R1), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	FMOVQ 816(R1), F14
+	WORD $0x6f2c05cd // ushr v13.4s, v14.4s, #20
+	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
+	WORD $0x6f2405ce // ushr v14.4s, v14.4s, #28
+	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
+	FMOVQ 848(R1), F19
+	WORD $0x6f2e0673 // ushr v19.4s, v19.4s, #18
+	WORD $0x6ea41e6d // bit v13.16b, v19.16b, v4.16b
+	FMOVQ 848(R1), F19
+	WORD $0x6f260673 // ushr v19.4s, v19.4s, #26
+	WORD $0x6ea41e6e // bit v14.16b, v19.16b, v4.16b
+	FMOVD 872(R1), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x6ea285ad // sub v13.4s, v13.4s, v2.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	MOVD $368(R2), R20
+	VLD1R (R20), [V19.S4]
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
+	ADD $880, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $384, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenQ4_K<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 144(R21), F2
+	FMOVQ 176(R21), F3
+	FMOVQ 208(R21), F4
+	FMOVQ 112(R21), F5
+	FMOVQ 160(R21), F6
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 128(R1), (F9, F17)
+	FLDPQ 160(R1), (F10, F18)
+	FLDPQ 192(R1), (F11, F19)
+	FLDPQ 224(R1), (F12, F20)
+	FLDPQ 256(R1), (F13, F21)
+	FLDPQ 288(R1), (F14, F22)
+	FLDPQ 320(R1), (F15, F23)
+	FLDPQ 352(R1), (F16, F24)
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
+	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
+	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
+	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
+	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
+	WORD $0x4e251f18 // and v24.16b, v24.16b, v5.16b
+	FLDPQ 0(R2), (F25, F26)
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f99e127 // sdot v7.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e147 // sdot v7.4s, v10.16b, v25.4b[1]
+	WORD $0x4f99e967 // sdot v7.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e987 // sdot v7.4s, v12.16b, v25.4b[3]
+	WORD $0x4f9ae1a7 // sdot v7.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c7 // sdot v7.4s, v14.16b, v26.4b[1]
+	WORD $0x4f9ae9e7 // sdot v7.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea07 // sdot v7.4s, v16.16b, v26.4b[3]
+	WORD $0x4f99e228 // sdot v8.4s, v17.16b, v25.4b[0]
+	WORD $0x4fb9e248 // sdot v8.4s, v18.16b, v25.4b[1]
+	WORD $0x4f99ea68 // sdot v8.4s, v19.16b, v25.4b[2]
+	WORD $0x4fb9ea88 // sdot v8.4s, v20.16b, v25.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	PRFM 64(R5), PLDL1KEEP
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 32(R1), F9
+	WORD $0x4e241d29 // and v9.16b, v9.16b, v4.16b
+	FMOVD 0(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	FMOVQ 64(R1), F11
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	FMOVD 16(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	FMOVQ 48(R1), F10
+	WORD $0x4e241d4a // and v10.16b, v10.16b, v4.16b
+	FMOVD 8(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	FMOVQ 80(R1), F12
+	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
+	FMOVD 24(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	MOVD $32(R2), R20
+	VLD1R (R20), [V13.S4]
+	MOVD $36(R2), R20
+	VLD1R (R20), [V14.S4]
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
+	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	PRFM 128(R5), PLDL1KEEP
+	FLDPQ 128(R1), (F9, F17)
+	FLDPQ 160(R1), (F10, F18)
+	FLDPQ 192(R1), (F11, F19)
+	FLDPQ 224(R1), (F12, F20)
+	FLDPQ 256(R1), (F13, F21)
+	FLDPQ 288(R1), (F14, F22)
+	FLDPQ 320(R1), (F15, F23)
+	FLDPQ 352(R1), (F16, F24)
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	WORD $0x6f0c0718 // ushr v24.16b, v24.16b, #4
+	FLDPQ 48(R2), (F25, F26)
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f99e127 // sdot v7.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e147 // sdot v7.4s, v10.16b, v25.4b[1]
+	WORD $0x4f99e967 // sdot v7.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e987 // sdot v7.4s, v12.16b, v25.4b[3]
+	WORD $0x4f9ae1a7 // sdot v7.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c7 // sdot v7.4s, v14.16b, v26.4b[1]
+	WORD $0x4f9ae9e7 // sdot v7.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea07 // sdot v7.4s, v16.16b, v26.4b[3]
+	WORD $0x4f99e228 // sdot v8.4s, v17.16b, v25.4b[0]
+	WORD $0x4fb9e248 // sdot v8.4s, v18.16b, v25.4b[1]
+	WORD $0x4f99ea68 // sdot v8.4s, v19.16b, v25.4b[2]
+	WORD $0x4fb9ea88 // sdot v8.4s, v20.16b, v25.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	PRFM 192(R5), PLDL1KEEP
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 32(R1), F9
+	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
+	WORD $0x4e241d29 // and v9.16b, v9.16b, v4.16b
+	FMOVD 0(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	FMOVQ 64(R1), F11
+	WORD $0x6f38056b // ushr v11.4s, v11.4s, #8
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	FMOVD 16(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	FMOVQ 48(R1), F10
+	WORD $0x6f38054a // ushr v10.4s, v10.4s, #8
+	WORD $0x4e241d4a // and v10.16b, v10.16b, v4.16b
+	FMOVD 8(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	FMOVQ 80(R1), F12
+	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
+	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
+	FMOVD 24(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	MOVD $80(R2), R20
+	VLD1R (R20), [V13.S4]
+	MOVD $84(R2), R20
+	VLD1R (R20), [V14.S4]
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
+	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	PRFM 256(R5), PLDL1KEEP
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	FLDPQ 384(R1), (F9, F17)
+	FLDPQ 416(R1), (F10, F18)
+	FLDPQ 448(R1), (F11, F19)
+	FLDPQ 480(R1), (F12, F20)
+	FLDPQ 512(R1), (F13, F21)
+	FLDPQ 544(R1), (F14, F22)
+	FLDPQ 576(R1), (F15, F23)
+	FLDPQ 608(R1), (F16, F24)
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
+	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
+	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
+	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
+	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
+	WORD $0x4e251f18 // and v24.16b, v24.16b, v5.16b
+	FLDPQ 96(R2), (F25, F26)
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f99e127 // sdot v7.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e147 // sdot v7.4s, v10.16b, v25.4b[1]
+	WORD $0x4f99e967 // sdot v7.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e987 // sdot v7.4s, v12.16b, v25.4b[3]
+	WORD $0x4f9ae1a7 // sdot v7.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c7 // sdot v7.4s, v14.16b, v26.4b[1]
+	WORD $0x4f9ae9e7 // sdot v7.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea07 // sdot v7.4s, v16.16b, v26.4b[3]
+	WORD $0x4f99e228 // sdot v8.4s, v17.16b, v25.4b[0]
+	WORD $0x4fb9e248 // sdot v8.4s, v18.16b, v25.4b[1]
+	PRFM 320(R5), PLDL1KEEP
+	WORD $0x4f99ea68 // sdot v8.4s, v19.16b, v25.4b[2]
+	WORD $0x4fb9ea88 // sdot v8.4s, v20.16b, v25.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 32(R1), F9
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x4e241d29 // and v9.16b, v9.16b, v4.16b
+	FMOVD 0(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	FMOVQ 64(R1), F11
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	FMOVD 16(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	FMOVQ 48(R1), F10
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4e241d4a // and v10.16b, v10.16b, v4.16b
+	FMOVD 8(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	FMOVQ 80(R1), F12
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
+	FMOVD 24(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	MOVD $128(R2), R20
+	VLD1R (R20), [V13.S4]
+	MOVD $132(R2), R20
+	VLD1R (R20), [V14.S4]
+	PRFM 384(R5), PLDL1KEEP
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
+	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	FLDPQ 384(R1), (F9, F17)
+	FLDPQ 416(R1), (F10, F18)
+	FLDPQ 448(R1), (F11, F19)
+	FLDPQ 480(R1), (F12, F20)
+	FLDPQ 512(R1), (F13, F21)
+	FLDPQ 544(R1), (F14, F22)
+	FLDPQ 576(R1), (F15, F23)
+	FLDPQ 608(R1), (F16, F24)
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	WORD $0x6f0c0718 // ushr v24.16b, v24.16b, #4
+	FLDPQ 144(R2), (F25, F26)
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f99e127 // sdot v7.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e147 // sdot v7.4s, v10.16b, v25.4b[1]
+	WORD $0x4f99e967 // sdot v7.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e987 // sdot v7.4s, v12.16b, v25.4b[3]
+	WORD $0x4f9ae1a7 // sdot v7.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c7 // sdot v7.4s, v14.16b, v26.4b[1]
+	PRFM 448(R5), PLDL1KEEP
+	WORD $0x4f9ae9e7 // sdot v7.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea07 // sdot v7.4s, v16.16b, v26.4b[3]
+	WORD $0x4f99e228 // sdot v8.4s, v17.16b, v25.4b[0]
+	WORD $0x4fb9e248 // sdot v8.4s, v18.16b, v25.4b[1]
+	WORD $0x4f99ea68 // sdot v8.4s, v19.16b, v25.4b[2]
+	WORD $0x4fb9ea88 // sdot v8.4s, v20.16b, v25.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 32(R1), F9
+	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
+	WORD $0x4e241d29 // and v9.16b, v9.16b, v4.16b
+	FMOVD 0(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	FMOVQ 64(R1), F11
+	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	FMOVD 16(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	FMOVQ 48(R1), F10
+	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
+	WORD $0x4e241d4a // and v10.16b, v10.16b, v4.16b
+	FMOVD 8(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	FMOVQ 80(R1), F12
+	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
+	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
+	FMOVD 24(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	MOVD $176(R2), R20
+	PRFM 512(R5), PLDL1KEEP
+	VLD1R (R20), [V13.S4]
+	MOVD $180(R2), R20
+	VLD1R (R20), [V14.S4]
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
+	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	FLDPQ 640(R1), (F9, F17)
+	FLDPQ 672(R1), (F10, F18)
+	FLDPQ 704(R1), (F11, F19)
+	FLDPQ 736(R1), (F12, F20)
+	FLDPQ 768(R1), (F13, F21)
+	FLDPQ 800(R1), (F14, F22)
+	FLDPQ 832(R1), (F15, F23)
+	FLDPQ 864(R1), (F16, F24)
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
+	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
+	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
+	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
+	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
+	WORD $0x4e251f18 // and v24.16b, v24.16b, v5.16b
+	FLDPQ 192(R2), (F25, F26)
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f99e127 // sdot v7.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e147 // sdot v7.4s, v10.16b, v25.4b[1]
+	PRFM 576(R5), PLDL1KEEP
+	WORD $0x4f99e967 // sdot v7.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e987 // sdot v7.4s, v12.16b, v25.4b[3]
+	WORD $0x4f9ae1a7 // sdot v7.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c7 // sdot v7.4s, v14.16b, v26.4b[1]
+	WORD $0x4f9ae9e7 // sdot v7.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea07 // sdot v7.4s, v16.16b, v26.4b[3]
+	WORD $0x4f99e228 // sdot v8.4s, v17.16b, v25.4b[0]
+	WORD $0x4fb9e248 // sdot v8.4s, v18.16b, v25.4b[1]
+	WORD $0x4f99ea68 // sdot v8.4s, v19.16b, v25.4b[2]
+	WORD $0x4fb9ea88 // sdot v8.4s, v20.16b, v25.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 96(R1), F9
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVQ 32(R1), F13
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x6ea31da9 // bit v9.16b, v13.16b, v3.16b
+	FMOVD 0(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	FMOVQ 96(R1), F11
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	FMOVQ 64(R1), F13
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x6ea31dab // bit v11.16b, v13.16b, v3.16b
+	FMOVD 16(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	FMOVQ 112(R1), F10
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVQ 48(R1), F13
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x6ea31daa // bit v10.16b, v13.16b, v3.16b
+	FMOVD 8(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	PRFM 640(R5), PLDL1KEEP
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	FMOVQ 112(R1), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVQ 80(R1), F13
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x6ea31dac // bit v12.16b, v13.16b, v3.16b
+	FMOVD 24(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	MOVD $224(R2), R20
+	VLD1R (R20), [V13.S4]
+	MOVD $228(R2), R20
+	VLD1R (R20), [V14.S4]
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
+	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	FLDPQ 640(R1), (F9, F17)
+	FLDPQ 672(R1), (F10, F18)
+	FLDPQ 704(R1), (F11, F19)
+	FLDPQ 736(R1), (F12, F20)
+	FLDPQ 768(R1), (F13, F21)
+	FLDPQ 800(R1), (F14, F22)
+	FLDPQ 832(R1), (F15, F23)
+	FLDPQ 864(R1), (F16, F24)
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	PRFM 704(R5), PLDL1KEEP
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	WORD $0x6f0c0718 // ushr v24.16b, v24.16b, #4
+	FLDPQ 240(R2), (F25, F26)
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f99e127 // sdot v7.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e147 // sdot v7.4s, v10.16b, v25.4b[1]
+	WORD $0x4f99e967 // sdot v7.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e987 // sdot v7.4s, v12.16b, v25.4b[3]
+	WORD $0x4f9ae1a7 // sdot v7.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c7 // sdot v7.4s, v14.16b, v26.4b[1]
+	WORD $0x4f9ae9e7 // sdot v7.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea07 // sdot v7.4s, v16.16b, v26.4b[3]
+	WORD $0x4f99e228 // sdot v8.4s, v17.16b, v25.4b[0]
+	WORD $0x4fb9e248 // sdot v8.4s, v18.16b, v25.4b[1]
+	WORD $0x4f99ea68 // sdot v8.4s, v19.16b, v25.4b[2]
+	WORD $0x4fb9ea88 // sdot v8.4s, v20.16b, v25.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 96(R1), F9
+	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVQ 32(R1), F13
+	WORD $0x6f3605ad // ushr v13.4s, v13.4s, #10
+	WORD $0x6ea31da9 // bit v9.16b, v13.16b, v3.16b
+	FMOVD 0(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	FMOVQ 96(R1), F11
+	WORD $0x6f34056b // ushr v11.4s, v11.4s, #12
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	PRFM 768(R5), PLDL1KEEP
+	FMOVQ 64(R1), F13
+	WORD $0x6f3605ad // ushr v13.4s, v13.4s, #10
+	WORD $0x6ea31dab // bit v11.16b, v13.16b, v3.16b
+	FMOVD 16(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	FMOVQ 112(R1), F10
+	WORD $0x6f38054a // ushr v10.4s, v10.4s, #8
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVQ 48(R1), F13
+	WORD $0x6f3605ad // ushr v13.4s, v13.4s, #10
+	WORD $0x6ea31daa // bit v10.16b, v13.16b, v3.16b
+	FMOVD 8(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	FMOVQ 112(R1), F12
+	WORD $0x6f34058c // ushr v12.4s, v12.4s, #12
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVQ 80(R1), F13
+	WORD $0x6f3605ad // ushr v13.4s, v13.4s, #10
+	WORD $0x6ea31dac // bit v12.16b, v13.16b, v3.16b
+	FMOVD 24(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	MOVD $272(R2), R20
+	VLD1R (R20), [V13.S4]
+	MOVD $276(R2), R20
+	VLD1R (R20), [V14.S4]
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
+	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	PRFM 832(R5), PLDL1KEEP
+	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	FLDPQ 896(R1), (F9, F17)
+	FLDPQ 928(R1), (F10, F18)
+	FLDPQ 960(R1), (F11, F19)
+	FLDPQ 992(R1), (F12, F20)
+	FMOVQ 1024(R1), F13
+	FMOVQ 1040(R1), F21
+	FMOVQ 1056(R1), F14
+	FMOVQ 1072(R1), F22
+	FMOVQ 1088(R1), F15
+	FMOVQ 1104(R1), F23
+	FMOVQ 1120(R1), F16
+	FMOVQ 1136(R1), F24
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
+	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
+	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
+	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
+	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
+	WORD $0x4e251f18 // and v24.16b, v24.16b, v5.16b
+	FLDPQ 288(R2), (F25, F26)
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f99e127 // sdot v7.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e147 // sdot v7.4s, v10.16b, v25.4b[1]
+	WORD $0x4f99e967 // sdot v7.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e987 // sdot v7.4s, v12.16b, v25.4b[3]
+	WORD $0x4f9ae1a7 // sdot v7.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c7 // sdot v7.4s, v14.16b, v26.4b[1]
+	WORD $0x4f9ae9e7 // sdot v7.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea07 // sdot v7.4s, v16.16b, v26.4b[3]
+	WORD $0x4f99e228 // sdot v8.4s, v17.16b, v25.4b[0]
+	PRFM 896(R5), PLDL1KEEP
+	WORD $0x4fb9e248 // sdot v8.4s, v18.16b, v25.4b[1]
+	WORD $0x4f99ea68 // sdot v8.4s, v19.16b, v25.4b[2]
+	WORD $0x4fb9ea88 // sdot v8.4s, v20.16b, v25.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 96(R1), F9
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVQ 32(R1), F13
+	WORD $0x6f2e05ad // ushr v13.4s, v13.4s, #18
+	WORD $0x6ea31da9 // bit v9.16b, v13.16b, v3.16b
+	FMOVD 0(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	FMOVQ 96(R1), F11
+	WORD $0x6f2c056b // ushr v11.4s, v11.4s, #20
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	FMOVQ 64(R1), F13
+	WORD $0x6f2e05ad // ushr v13.4s, v13.4s, #18
+	WORD $0x6ea31dab // bit v11.16b, v13.16b, v3.16b
+	FMOVD 16(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	FMOVQ 112(R1), F10
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVQ 48(R1), F13
+	WORD $0x6f2e05ad // ushr v13.4s, v13.4s, #18
+	WORD $0x6ea31daa // bit v10.16b, v13.16b, v3.16b
+	FMOVD 8(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	FMOVQ 112(R1), F12
+	WORD $0x6f2c058c // ushr v12.4s, v12.4s, #20
+	PRFM 960(R5), PLDL1KEEP
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVQ 80(R1), F13
+	WORD $0x6f2e05ad // ushr v13.4s, v13.4s, #18
+	WORD $0x6ea31dac // bit v12.16b, v13.16b, v3.16b
+	FMOVD 24(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	MOVD $320(R2), R20
+	VLD1R (R20), [V13.S4]
+	MOVD $324(R2), R20
+	VLD1R (R20), [V14.S4]
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
+	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	FLDPQ 896(R1), (F9, F17)
+	FLDPQ 928(R1), (F10, F18)
+	FLDPQ 960(R1), (F11, F19)
+	FLDPQ 992(R1), (F12, F20)
+	FMOVQ 1024(R1), F13
+	FMOVQ 1040(R1), F21
+	FMOVQ 1056(R1), F14
+	FMOVQ 1072(R1), F22
+	FMOVQ 1088(R1), F15
+	FMOVQ 1104(R1), F23
+	FMOVQ 1120(R1), F16
+	FMOVQ 1136(R1), F24
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	PRFM 1024(R5), PLDL1KEEP
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	WORD $0x6f0c0718 // ushr v24.16b, v24.16b, #4
+	FLDPQ 336(R2), (F25, F26)
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4f99e127 // sdot v7.4s, v9.16b, v25.4b[0]
+	WORD $0x4fb9e147 // sdot v7.4s, v10.16b, v25.4b[1]
+	WORD $0x4f99e967 // sdot v7.4s, v11.16b, v25.4b[2]
+	WORD $0x4fb9e987 // sdot v7.4s, v12.16b, v25.4b[3]
+	WORD $0x4f9ae1a7 // sdot v7.4s, v13.16b, v26.4b[0]
+	WORD $0x4fbae1c7 // sdot v7.4s, v14.16b, v26.4b[1]
+	WORD $0x4f9ae9e7 // sdot v7.4s, v15.16b, v26.4b[2]
+	WORD $0x4fbaea07 // sdot v7.4s, v16.16b, v26.4b[3]
+	WORD $0x4f99e228 // sdot v8.4s, v17.16b, v25.4b[0]
+	WORD $0x4fb9e248 // sdot v8.4s, v18.16b, v25.4b[1]
+	WORD $0x4f99ea68 // sdot v8.4s, v19.16b, v25.4b[2]
+	WORD $0x4fb9ea88 // sdot v8.4s, v20.16b, v25.4b[3]
+	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
+	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
+	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
+	FMOVQ 96(R1), F9
+	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVQ 32(R1), F13
+	WORD $0x6f2605ad // ushr v13.4s, v13.4s, #26
+	WORD $0x6ea31da9 // bit v9.16b, v13.16b, v3.16b
+	FMOVD 0(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	FMOVQ 96(R1), F11
+	WORD $0x6f24056b // ushr v11.4s, v11.4s, #28
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	FMOVQ 64(R1), F13
+	PRFM 1088(R5), PLDL1KEEP
+	WORD $0x6f2605ad // ushr v13.4s, v13.4s, #26
+	WORD $0x6ea31dab // bit v11.16b, v13.16b, v3.16b
+	FMOVD 16(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	FMOVQ 112(R1), F10
+	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVQ 48(R1), F13
+	WORD $0x6f2605ad // ushr v13.4s, v13.4s, #26
+	WORD $0x6ea31daa // bit v10.16b, v13.16b, v3.16b
+	FMOVD 8(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	FMOVQ 112(R1), F12
+	WORD $0x6f24058c // ushr v12.4s, v12.4s, #28
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVQ 80(R1), F13
+	WORD $0x6f2605ad // ushr v13.4s, v13.4s, #26
+	WORD $0x6ea31dac // bit v12.16b, v13.16b, v3.16b
+	FMOVD 24(R1), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	MOVD $368(R2), R20
+	VLD1R (R20), [V13.S4]
+	MOVD $372(R2), R20
+	VLD1R (R20), [V14.S4]
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
+	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	ADD $1152, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $384, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenQ5_K<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 144(R21), F2
+	FMOVQ 176(R21), F3
+	FMOVQ 208(R21), F4
+	FMOVQ 112(R21), F5
+	FMOVQ 16(R21), F6
+	FMOVQ 160(R21), F7
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 384(R1), (F10, F18)
+	FLDPQ 416(R1), (F11, F19)
+	FLDPQ 448(R1), (F12, F20)
+	FLDPQ 480(R1), (F13, F21)
+	FLDPQ 512(R1), (F14, F22)
+	FLDPQ 544(R1), (F15, F23)
+	FLDPQ 576(R1), (F16, F24)
+	FLDPQ 608(R1), (F17, F25)
+	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	FMOVQ 128(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f4a // bit v10.16b, v26.16b, v6.16b
+	FMOVQ 160(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f4b // bit v11.16b, v26.16b, v6.16b
+	FMOVQ 192(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f4c // bit v12.16b, v26.16b, v6.16b
+	FMOVQ 224(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f4d // bit v13.16b, v26.16b, v6.16b
+	FMOVQ 256(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f4e // bit v14.16b, v26.16b, v6.16b
+	FMOVQ 288(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f4f // bit v15.16b, v26.16b, v6.16b
+	FMOVQ 320(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f50 // bit v16.16b, v26.16b, v6.16b
+	FMOVQ 352(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f51 // bit v17.16b, v26.16b, v6.16b
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
+	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
+	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
+	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
+	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
+	WORD $0x4e251f18 // and v24.16b, v24.16b, v5.16b
+	WORD $0x4e251f39 // and v25.16b, v25.16b, v5.16b
+	FMOVQ 144(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f52 // bit v18.16b, v26.16b, v6.16b
+	PRFM 64(R5), PLDL1KEEP
+	FMOVQ 176(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f53 // bit v19.16b, v26.16b, v6.16b
+	FMOVQ 208(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f54 // bit v20.16b, v26.16b, v6.16b
+	FMOVQ 240(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f55 // bit v21.16b, v26.16b, v6.16b
+	FMOVQ 272(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f56 // bit v22.16b, v26.16b, v6.16b
+	FMOVQ 304(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f57 // bit v23.16b, v26.16b, v6.16b
+	FMOVQ 336(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f58 // bit v24.16b, v26.16b, v6.16b
+	FMOVQ 368(R1), F26
+	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
+	WORD $0x6ea61f59 // bit v25.16b, v26.16b, v6.16b
+	FLDPQ 0(R2), (F26, F27)
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x4f9ae148 // sdot v8.4s, v10.16b, v26.4b[0]
+	WORD $0x4fbae168 // sdot v8.4s, v11.16b, v26.4b[1]
+	WORD $0x4f9ae988 // sdot v8.4s, v12.16b, v26.4b[2]
+	WORD $0x4fbae9a8 // sdot v8.4s, v13.16b, v26.4b[3]
+	WORD $0x4f9be1c8 // sdot v8.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbbe1e8 // sdot v8.4s, v15.16b, v27.4b[1]
+	WORD $0x4f9bea08 // sdot v8.4s, v16.16b, v27.4b[2]
+	WORD $0x4fbbea28 // sdot v8.4s, v17.16b, v27.4b[3]
+	WORD $0x4f9ae249 // sdot v9.4s, v18.16b, v26.4b[0]
+	WORD $0x4fbae269 // sdot v9.4s, v19.16b, v26.4b[1]
+	WORD $0x4f9aea89 // sdot v9.4s, v20.16b, v26.4b[2]
+	WORD $0x4fbaeaa9 // sdot v9.4s, v21.16b, v26.4b[3]
+	WORD $0x4f9be2c9 // sdot v9.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbbe2e9 // sdot v9.4s, v23.16b, v27.4b[1]
+	WORD $0x4f9beb09 // sdot v9.4s, v24.16b, v27.4b[2]
+	WORD $0x4fbbeb29 // sdot v9.4s, v25.16b, v27.4b[3]
+	FMOVQ 32(R1), F10
+	WORD $0x4e241d4a // and v10.16b, v10.16b, v4.16b
+	FMOVD 0(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	FMOVQ 64(R1), F12
+	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
+	FMOVD 16(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	PRFM 128(R5), PLDL1KEEP
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
+	FMOVQ 48(R1), F11
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	FMOVD 8(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	FMOVQ 80(R1), F13
+	WORD $0x4e241dad // and v13.16b, v13.16b, v4.16b
+	FMOVD 24(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	MOVD $32(R2), R20
+	VLD1R (R20), [V14.S4]
+	MOVD $36(R2), R20
+	VLD1R (R20), [V15.S4]
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
+	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	FLDPQ 384(R1), (F10, F18)
+	FLDPQ 416(R1), (F11, F19)
+	FLDPQ 448(R1), (F12, F20)
+	FLDPQ 480(R1), (F13, F21)
+	FLDPQ 512(R1), (F14, F22)
+	FLDPQ 544(R1), (F15, F23)
+	FLDPQ 576(R1), (F16, F24)
+	FLDPQ 608(R1), (F17, F25)
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	FMOVQ 128(R1), F26
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f4a // bit v10.16b, v26.16b, v6.16b
+	FMOVQ 160(R1), F26
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f4b // bit v11.16b, v26.16b, v6.16b
+	FMOVQ 192(R1), F26
+	PRFM 192(R5), PLDL1KEEP
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f4c // bit v12.16b, v26.16b, v6.16b
+	FMOVQ 224(R1), F26
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f4d // bit v13.16b, v26.16b, v6.16b
+	FMOVQ 256(R1), F26
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f4e // bit v14.16b, v26.16b, v6.16b
+	FMOVQ 288(R1), F26
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f4f // bit v15.16b, v26.16b, v6.16b
+	FMOVQ 320(R1), F26
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f50 // bit v16.16b, v26.16b, v6.16b
+	FMOVQ 352(R1), F26
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f51 // bit v17.16b, v26.16b, v6.16b
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	WORD $0x6f0c0718 // ushr v24.16b, v24.16b, #4
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	FMOVQ 144(R1), F26
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f52 // bit v18.16b, v26.16b, v6.16b
+	FMOVQ 176(R1), F26
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f53 // bit v19.16b, v26.16b, v6.16b
+	FMOVQ 208(R1), F26
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f54 // bit v20.16b, v26.16b, v6.16b
+	FMOVQ 240(R1), F26
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f55 // bit v21.16b, v26.16b, v6.16b
+	FMOVQ 272(R1), F26
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f56 // bit v22.16b, v26.16b, v6.16b
+	FMOVQ 304(R1), F26
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f57 // bit v23.16b, v26.16b, v6.16b
+	FMOVQ 336(R1), F26
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f58 // bit v24.16b, v26.16b, v6.16b
+	FMOVQ 368(R1), F26
+	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
+	WORD $0x6ea61f59 // bit v25.16b, v26.16b, v6.16b
+	FLDPQ 48(R2), (F26, F27)
+	WORD $0x6f00e408 // movi v8.2d, #0
+	PRFM 256(R5), PLDL1KEEP
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x4f9ae148 // sdot v8.4s, v10.16b, v26.4b[0]
+	WORD $0x4fbae168 // sdot v8.4s, v11.16b, v26.4b[1]
+	WORD $0x4f9ae988 // sdot v8.4s, v12.16b, v26.4b[2]
+	WORD $0x4fbae9a8 // sdot v8.4s, v13.16b, v26.4b[3]
+	WORD $0x4f9be1c8 // sdot v8.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbbe1e8 // sdot v8.4s, v15.16b, v27.4b[1]
+	WORD $0x4f9bea08 // sdot v8.4s, v16.16b, v27.4b[2]
+	WORD $0x4fbbea28 // sdot v8.4s, v17.16b, v27.4b[3]
+	WORD $0x4f9ae249 // sdot v9.4s, v18.16b, v26.4b[0]
+	WORD $0x4fbae269 // sdot v9.4s, v19.16b, v26.4b[1]
+	WORD $0x4f9aea89 // sdot v9.4s, v20.16b, v26.4b[2]
+	WORD $0x4fbaeaa9 // sdot v9.4s, v21.16b, v26.4b[3]
+	WORD $0x4f9be2c9 // sdot v9.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbbe2e9 // sdot v9.4s, v23.16b, v27.4b[1]
+	WORD $0x4f9beb09 // sdot v9.4s, v24.16b, v27.4b[2]
+	WORD $0x4fbbeb29 // sdot v9.4s, v25.16b, v27.4b[3]
+	FMOVQ 32(R1), F10
+	WORD $0x6f38054a // ushr v10.4s, v10.4s, #8
+	WORD $0x4e241d4a // and v10.16b, v10.16b, v4.16b
+	FMOVD 0(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	FMOVQ 64(R1), F12
+	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
+	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
+	FMOVD 16(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
+	FMOVQ 48(R1), F11
+	WORD $0x6f38056b // ushr v11.4s, v11.4s, #8
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	FMOVD 8(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	FMOVQ 80(R1), F13
+	WORD $0x6f3805ad // ushr v13.4s, v13.4s, #8
+	WORD $0x4e241dad // and v13.16b, v13.16b, v4.16b
+	FMOVD 24(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	MOVD $80(R2), R20
+	VLD1R (R20), [V14.S4]
+	MOVD $84(R2), R20
+	PRFM 320(R5), PLDL1KEEP
+	VLD1R (R20), [V15.S4]
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
+	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	FLDPQ 640(R1), (F10, F18)
+	FLDPQ 672(R1), (F11, F19)
+	FLDPQ 704(R1), (F12, F20)
+	FLDPQ 736(R1), (F13, F21)
+	FLDPQ 768(R1), (F14, F22)
+	FLDPQ 800(R1), (F15, F23)
+	FLDPQ 832(R1), (F16, F24)
+	FLDPQ 864(R1), (F17, F25)
+	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	FMOVQ 128(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f4a // bit v10.16b, v26.16b, v6.16b
+	FMOVQ 160(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f4b // bit v11.16b, v26.16b, v6.16b
+	FMOVQ 192(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f4c // bit v12.16b, v26.16b, v6.16b
+	FMOVQ 224(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f4d // bit v13.16b, v26.16b, v6.16b
+	FMOVQ 256(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f4e // bit v14.16b, v26.16b, v6.16b
+	FMOVQ 288(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f4f // bit v15.16b, v26.16b, v6.16b
+	FMOVQ 320(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f50 // bit v16.16b, v26.16b, v6.16b
+	FMOVQ 352(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f51 // bit v17.16b, v26.16b, v6.16b
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
+	PRFM 384(R5), PLDL1KEEP
+	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
+	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
+	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
+	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
+	WORD $0x4e251f18 // and v24.16b, v24.16b, v5.16b
+	WORD $0x4e251f39 // and v25.16b, v25.16b, v5.16b
+	FMOVQ 144(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f52 // bit v18.16b, v26.16b, v6.16b
+	FMOVQ 176(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f53 // bit v19.16b, v26.16b, v6.16b
+	FMOVQ 208(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f54 // bit v20.16b, v26.16b, v6.16b
+	FMOVQ 240(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f55 // bit v21.16b, v26.16b, v6.16b
+	FMOVQ 272(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f56 // bit v22.16b, v26.16b, v6.16b
+	FMOVQ 304(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f57 // bit v23.16b, v26.16b, v6.16b
+	FMOVQ 336(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f58 // bit v24.16b, v26.16b, v6.16b
+	FMOVQ 368(R1), F26
+	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
+	WORD $0x6ea61f59 // bit v25.16b, v26.16b, v6.16b
+	FLDPQ 96(R2), (F26, F27)
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x4f9ae148 // sdot v8.4s, v10.16b, v26.4b[0]
+	WORD $0x4fbae168 // sdot v8.4s, v11.16b, v26.4b[1]
+	WORD $0x4f9ae988 // sdot v8.4s, v12.16b, v26.4b[2]
+	WORD $0x4fbae9a8 // sdot v8.4s, v13.16b, v26.4b[3]
+	WORD $0x4f9be1c8 // sdot v8.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbbe1e8 // sdot v8.4s, v15.16b, v27.4b[1]
+	WORD $0x4f9bea08 // sdot v8.4s, v16.16b, v27.4b[2]
+	WORD $0x4fbbea28 // sdot v8.4s, v17.16b, v27.4b[3]
+	WORD $0x4f9ae249 // sdot v9.4s, v18.16b, v26.4b[0]
+	WORD $0x4fbae269 // sdot v9.4s, v19.16b, v26.4b[1]
+	WORD $0x4f9aea89 // sdot v9.4s, v20.16b, v26.4b[2]
+	WORD $0x4fbaeaa9 // sdot v9.4s, v21.16b, v26.4b[3]
+	WORD $0x4f9be2c9 // sdot v9.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbbe2e9 // sdot v9.4s, v23.16b, v27.4b[1]
+	WORD $0x4f9beb09 // sdot v9.4s, v24.16b, v27.4b[2]
+	WORD $0x4fbbeb29 // sdot v9.4s, v25.16b, v27.4b[3]
+	FMOVQ 32(R1), F10
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	PRFM 448(R5), PLDL1KEEP
+	WORD $0x4e241d4a // and v10.16b, v10.16b, v4.16b
+	FMOVD 0(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	FMOVQ 64(R1), F12
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
+	FMOVD 16(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
+	FMOVQ 48(R1), F11
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	FMOVD 8(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	FMOVQ 80(R1), F13
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x4e241dad // and v13.16b, v13.16b, v4.16b
+	FMOVD 24(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	MOVD $128(R2), R20
+	VLD1R (R20), [V14.S4]
+	MOVD $132(R2), R20
+	VLD1R (R20), [V15.S4]
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
+	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	FLDPQ 640(R1), (F10, F18)
+	FLDPQ 672(R1), (F11, F19)
+	FLDPQ 704(R1), (F12, F20)
+	FLDPQ 736(R1), (F13, F21)
+	FLDPQ 768(R1), (F14, F22)
+	FLDPQ 800(R1), (F15, F23)
+	FLDPQ 832(R1), (F16, F24)
+	FLDPQ 864(R1), (F17, F25)
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	PRFM 512(R5), PLDL1KEEP
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	FMOVQ 128(R1), F26
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f4a // bit v10.16b, v26.16b, v6.16b
+	FMOVQ 160(R1), F26
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f4b // bit v11.16b, v26.16b, v6.16b
+	FMOVQ 192(R1), F26
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f4c // bit v12.16b, v26.16b, v6.16b
+	FMOVQ 224(R1), F26
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f4d // bit v13.16b, v26.16b, v6.16b
+	FMOVQ 256(R1), F26
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f4e // bit v14.16b, v26.16b, v6.16b
+	FMOVQ 288(R1), F26
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f4f // bit v15.16b, v26.16b, v6.16b
+	FMOVQ 320(R1), F26
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f50 // bit v16.16b, v26.16b, v6.16b
+	FMOVQ 352(R1), F26
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f51 // bit v17.16b, v26.16b, v6.16b
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	WORD $0x6f0c0718 // ushr v24.16b, v24.16b, #4
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	FMOVQ 144(R1), F26
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f52 // bit v18.16b, v26.16b, v6.16b
+	FMOVQ 176(R1), F26
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f53 // bit v19.16b, v26.16b, v6.16b
+	FMOVQ 208(R1), F26
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f54 // bit v20.16b, v26.16b, v6.16b
+	FMOVQ 240(R1), F26
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f55 // bit v21.16b, v26.16b, v6.16b
+	FMOVQ 272(R1), F26
+	PRFM 576(R5), PLDL1KEEP
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f56 // bit v22.16b, v26.16b, v6.16b
+	FMOVQ 304(R1), F26
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f57 // bit v23.16b, v26.16b, v6.16b
+	FMOVQ 336(R1), F26
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f58 // bit v24.16b, v26.16b, v6.16b
+	FMOVQ 368(R1), F26
+	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
+	WORD $0x6ea61f59 // bit v25.16b, v26.16b, v6.16b
+	FLDPQ 144(R2), (F26, F27)
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x4f9ae148 // sdot v8.4s, v10.16b, v26.4b[0]
+	WORD $0x4fbae168 // sdot v8.4s, v11.16b, v26.4b[1]
+	WORD $0x4f9ae988 // sdot v8.4s, v12.16b, v26.4b[2]
+	WORD $0x4fbae9a8 // sdot v8.4s, v13.16b, v26.4b[3]
+	WORD $0x4f9be1c8 // sdot v8.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbbe1e8 // sdot v8.4s, v15.16b, v27.4b[1]
+	WORD $0x4f9bea08 // sdot v8.4s, v16.16b, v27.4b[2]
+	WORD $0x4fbbea28 // sdot v8.4s, v17.16b, v27.4b[3]
+	WORD $0x4f9ae249 // sdot v9.4s, v18.16b, v26.4b[0]
+	WORD $0x4fbae269 // sdot v9.4s, v19.16b, v26.4b[1]
+	WORD $0x4f9aea89 // sdot v9.4s, v20.16b, v26.4b[2]
+	WORD $0x4fbaeaa9 // sdot v9.4s, v21.16b, v26.4b[3]
+	WORD $0x4f9be2c9 // sdot v9.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbbe2e9 // sdot v9.4s, v23.16b, v27.4b[1]
+	WORD $0x4f9beb09 // sdot v9.4s, v24.16b, v27.4b[2]
+	WORD $0x4fbbeb29 // sdot v9.4s, v25.16b, v27.4b[3]
+	FMOVQ 32(R1), F10
+	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
+	WORD $0x4e241d4a // and v10.16b, v10.16b, v4.16b
+	FMOVD 0(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	FMOVQ 64(R1), F12
+	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
+	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
+	FMOVD 16(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
+	FMOVQ 48(R1), F11
+	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	FMOVD 8(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	PRFM 640(R5), PLDL1KEEP
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	FMOVQ 80(R1), F13
+	WORD $0x6f2805ad // ushr v13.4s, v13.4s, #24
+	WORD $0x4e241dad // and v13.16b, v13.16b, v4.16b
+	FMOVD 24(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	MOVD $176(R2), R20
+	VLD1R (R20), [V14.S4]
+	MOVD $180(R2), R20
+	VLD1R (R20), [V15.S4]
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
+	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	FLDPQ 896(R1), (F10, F18)
+	FLDPQ 928(R1), (F11, F19)
+	FLDPQ 960(R1), (F12, F20)
+	FLDPQ 992(R1), (F13, F21)
+	FMOVQ 1024(R1), F14
+	FMOVQ 1040(R1), F22
+	FMOVQ 1056(R1), F15
+	FMOVQ 1072(R1), F23
+	FMOVQ 1088(R1), F16
+	FMOVQ 1104(R1), F24
+	FMOVQ 1120(R1), F17
+	FMOVQ 1136(R1), F25
+	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	FMOVQ 128(R1), F26
+	WORD $0x6ea61f4a // bit v10.16b, v26.16b, v6.16b
+	FMOVQ 160(R1), F26
+	WORD $0x6ea61f4b // bit v11.16b, v26.16b, v6.16b
+	FMOVQ 192(R1), F26
+	WORD $0x6ea61f4c // bit v12.16b, v26.16b, v6.16b
+	FMOVQ 224(R1), F26
+	WORD $0x6ea61f4d // bit v13.16b, v26.16b, v6.16b
+	FMOVQ 256(R1), F26
+	PRFM 704(R5), PLDL1KEEP
+	WORD $0x6ea61f4e // bit v14.16b, v26.16b, v6.16b
+	FMOVQ 288(R1), F26
+	WORD $0x6ea61f4f // bit v15.16b, v26.16b, v6.16b
+	FMOVQ 320(R1), F26
+	WORD $0x6ea61f50 // bit v16.16b, v26.16b, v6.16b
+	FMOVQ 352(R1), F26
+	WORD $0x6ea61f51 // bit v17.16b, v26.16b, v6.16b
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
+	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
+	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
+	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
+	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
+	WORD $0x4e251f18 // and v24.16b, v24.16b, v5.16b
+	WORD $0x4e251f39 // and v25.16b, v25.16b, v5.16b
+	FMOVQ 144(R1), F26
+	WORD $0x6ea61f52 // bit v18.16b, v26.16b, v6.16b
+	FMOVQ 176(R1), F26
+	WORD $0x6ea61f53 // bit v19.16b, v26.16b, v6.16b
+	FMOVQ 208(R1), F26
+	WORD $0x6ea61f54 // bit v20.16b, v26.16b, v6.16b
+	FMOVQ 240(R1), F26
+	WORD $0x6ea61f55 // bit v21.16b, v26.16b, v6.16b
+	FMOVQ 272(R1), F26
+	WORD $0x6ea61f56 // bit v22.16b, v26.16b, v6.16b
+	FMOVQ 304(R1), F26
+	WORD $0x6ea61f57 // bit v23.16b, v26.16b, v6.16b
+	FMOVQ 336(R1), F26
+	WORD $0x6ea61f58 // bit v24.16b, v26.16b, v6.16b
+	FMOVQ 368(R1), F26
+	WORD $0x6ea61f59 // bit v25.16b, v26.16b, v6.16b
+	FLDPQ 192(R2), (F26, F27)
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x4f9ae148 // sdot v8.4s, v10.16b, v26.4b[0]
+	WORD $0x4fbae168 // sdot v8.4s, v11.16b, v26.4b[1]
+	WORD $0x4f9ae988 // sdot v8.4s, v12.16b, v26.4b[2]
+	WORD $0x4fbae9a8 // sdot v8.4s, v13.16b, v26.4b[3]
+	WORD $0x4f9be1c8 // sdot v8.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbbe1e8 // sdot v8.4s, v15.16b, v27.4b[1]
+	WORD $0x4f9bea08 // sdot v8.4s, v16.16b, v27.4b[2]
+	WORD $0x4fbbea28 // sdot v8.4s, v17.16b, v27.4b[3]
+	WORD $0x4f9ae249 // sdot v9.4s, v18.16b, v26.4b[0]
+	WORD $0x4fbae269 // sdot v9.4s, v19.16b, v26.4b[1]
+	WORD $0x4f9aea89 // sdot v9.4s, v20.16b, v26.4b[2]
+	WORD $0x4fbaeaa9 // sdot v9.4s, v21.16b, v26.4b[3]
+	WORD $0x4f9be2c9 // sdot v9.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbbe2e9 // sdot v9.4s, v23.16b, v27.4b[1]
+	WORD $0x4f9beb09 // sdot v9.4s, v24.16b, v27.4b[2]
+	WORD $0x4fbbeb29 // sdot v9.4s, v25.16b, v27.4b[3]
+	FMOVQ 96(R1), F10
+	PRFM 768(R5), PLDL1KEEP
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVQ 32(R1), F14
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x6ea31dca // bit v10.16b, v14.16b, v3.16b
+	FMOVD 0(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	FMOVQ 96(R1), F12
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVQ 64(R1), F14
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x6ea31dcc // bit v12.16b, v14.16b, v3.16b
+	FMOVD 16(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
+	FMOVQ 112(R1), F11
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	FMOVQ 48(R1), F14
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x6ea31dcb // bit v11.16b, v14.16b, v3.16b
+	FMOVD 8(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	FMOVQ 112(R1), F13
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	FMOVQ 80(R1), F14
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x6ea31dcd // bit v13.16b, v14.16b, v3.16b
+	FMOVD 24(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	MOVD $224(R2), R20
+	VLD1R (R20), [V14.S4]
+	MOVD $228(R2), R20
+	VLD1R (R20), [V15.S4]
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
+	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	PRFM 832(R5), PLDL1KEEP
+	FLDPQ 896(R1), (F10, F18)
+	FLDPQ 928(R1), (F11, F19)
+	FLDPQ 960(R1), (F12, F20)
+	FLDPQ 992(R1), (F13, F21)
+	FMOVQ 1024(R1), F14
+	FMOVQ 1040(R1), F22
+	FMOVQ 1056(R1), F15
+	FMOVQ 1072(R1), F23
+	FMOVQ 1088(R1), F16
+	FMOVQ 1104(R1), F24
+	FMOVQ 1120(R1), F17
+	FMOVQ 1136(R1), F25
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	FMOVQ 128(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f4a // bit v10.16b, v26.16b, v6.16b
+	FMOVQ 160(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f4b // bit v11.16b, v26.16b, v6.16b
+	FMOVQ 192(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f4c // bit v12.16b, v26.16b, v6.16b
+	FMOVQ 224(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f4d // bit v13.16b, v26.16b, v6.16b
+	FMOVQ 256(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f4e // bit v14.16b, v26.16b, v6.16b
+	FMOVQ 288(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f4f // bit v15.16b, v26.16b, v6.16b
+	FMOVQ 320(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f50 // bit v16.16b, v26.16b, v6.16b
+	FMOVQ 352(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f51 // bit v17.16b, v26.16b, v6.16b
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	PRFM 896(R5), PLDL1KEEP
+	WORD $0x6f0c0718 // ushr v24.16b, v24.16b, #4
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	FMOVQ 144(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f52 // bit v18.16b, v26.16b, v6.16b
+	FMOVQ 176(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f53 // bit v19.16b, v26.16b, v6.16b
+	FMOVQ 208(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f54 // bit v20.16b, v26.16b, v6.16b
+	FMOVQ 240(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f55 // bit v21.16b, v26.16b, v6.16b
+	FMOVQ 272(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f56 // bit v22.16b, v26.16b, v6.16b
+	FMOVQ 304(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f57 // bit v23.16b, v26.16b, v6.16b
+	FMOVQ 336(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f58 // bit v24.16b, v26.16b, v6.16b
+	FMOVQ 368(R1), F26
+	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
+	WORD $0x6ea61f59 // bit v25.16b, v26.16b, v6.16b
+	FLDPQ 240(R2), (F26, F27)
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x4f9ae148 // sdot v8.4s, v10.16b, v26.4b[0]
+	WORD $0x4fbae168 // sdot v8.4s, v11.16b, v26.4b[1]
+	WORD $0x4f9ae988 // sdot v8.4s, v12.16b, v26.4b[2]
+	WORD $0x4fbae9a8 // sdot v8.4s, v13.16b, v26.4b[3]
+	WORD $0x4f9be1c8 // sdot v8.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbbe1e8 // sdot v8.4s, v15.16b, v27.4b[1]
+	WORD $0x4f9bea08 // sdot v8.4s, v16.16b, v27.4b[2]
+	WORD $0x4fbbea28 // sdot v8.4s, v17.16b, v27.4b[3]
+	WORD $0x4f9ae249 // sdot v9.4s, v18.16b, v26.4b[0]
+	WORD $0x4fbae269 // sdot v9.4s, v19.16b, v26.4b[1]
+	WORD $0x4f9aea89 // sdot v9.4s, v20.16b, v26.4b[2]
+	WORD $0x4fbaeaa9 // sdot v9.4s, v21.16b, v26.4b[3]
+	WORD $0x4f9be2c9 // sdot v9.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbbe2e9 // sdot v9.4s, v23.16b, v27.4b[1]
+	WORD $0x4f9beb09 // sdot v9.4s, v24.16b, v27.4b[2]
+	WORD $0x4fbbeb29 // sdot v9.4s, v25.16b, v27.4b[3]
+	FMOVQ 96(R1), F10
+	WORD $0x6f38054a // ushr v10.4s, v10.4s, #8
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVQ 32(R1), F14
+	WORD $0x6f3605ce // ushr v14.4s, v14.4s, #10
+	WORD $0x6ea31dca // bit v10.16b, v14.16b, v3.16b
+	PRFM 960(R5), PLDL1KEEP
+	FMOVD 0(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	FMOVQ 96(R1), F12
+	WORD $0x6f34058c // ushr v12.4s, v12.4s, #12
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVQ 64(R1), F14
+	WORD $0x6f3605ce // ushr v14.4s, v14.4s, #10
+	WORD $0x6ea31dcc // bit v12.16b, v14.16b, v3.16b
+	FMOVD 16(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
+	FMOVQ 112(R1), F11
+	WORD $0x6f38056b // ushr v11.4s, v11.4s, #8
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	FMOVQ 48(R1), F14
+	WORD $0x6f3605ce // ushr v14.4s, v14.4s, #10
+	WORD $0x6ea31dcb // bit v11.16b, v14.16b, v3.16b
+	FMOVD 8(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	FMOVQ 112(R1), F13
+	WORD $0x6f3405ad // ushr v13.4s, v13.4s, #12
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	FMOVQ 80(R1), F14
+	WORD $0x6f3605ce // ushr v14.4s, v14.4s, #10
+	WORD $0x6ea31dcd // bit v13.16b, v14.16b, v3.16b
+	FMOVD 24(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	MOVD $272(R2), R20
+	VLD1R (R20), [V14.S4]
+	MOVD $276(R2), R20
+	VLD1R (R20), [V15.S4]
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
+	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	FMOVQ 1152(R1), F10
+	FMOVQ 1168(R1), F18
+	PRFM 1024(R5), PLDL1KEEP
+	FMOVQ 1184(R1), F11
+	FMOVQ 1200(R1), F19
+	FMOVQ 1216(R1), F12
+	FMOVQ 1232(R1), F20
+	FMOVQ 1248(R1), F13
+	FMOVQ 1264(R1), F21
+	FMOVQ 1280(R1), F14
+	FMOVQ 1296(R1), F22
+	FMOVQ 1312(R1), F15
+	FMOVQ 1328(R1), F23
+	FMOVQ 1344(R1), F16
+	FMOVQ 1360(R1), F24
+	FMOVQ 1376(R1), F17
+	FMOVQ 1392(R1), F25
+	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	FMOVQ 128(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f4a // bit v10.16b, v26.16b, v6.16b
+	FMOVQ 160(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f4b // bit v11.16b, v26.16b, v6.16b
+	FMOVQ 192(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f4c // bit v12.16b, v26.16b, v6.16b
+	FMOVQ 224(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f4d // bit v13.16b, v26.16b, v6.16b
+	FMOVQ 256(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f4e // bit v14.16b, v26.16b, v6.16b
+	FMOVQ 288(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f4f // bit v15.16b, v26.16b, v6.16b
+	FMOVQ 320(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f50 // bit v16.16b, v26.16b, v6.16b
+	FMOVQ 352(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f51 // bit v17.16b, v26.16b, v6.16b
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
+	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
+	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
+	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
+	PRFM 1088(R5), PLDL1KEEP
+	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
+	WORD $0x4e251f18 // and v24.16b, v24.16b, v5.16b
+	WORD $0x4e251f39 // and v25.16b, v25.16b, v5.16b
+	FMOVQ 144(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f52 // bit v18.16b, v26.16b, v6.16b
+	FMOVQ 176(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f53 // bit v19.16b, v26.16b, v6.16b
+	FMOVQ 208(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f54 // bit v20.16b, v26.16b, v6.16b
+	FMOVQ 240(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f55 // bit v21.16b, v26.16b, v6.16b
+	FMOVQ 272(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f56 // bit v22.16b, v26.16b, v6.16b
+	FMOVQ 304(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f57 // bit v23.16b, v26.16b, v6.16b
+	FMOVQ 336(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f58 // bit v24.16b, v26.16b, v6.16b
+	FMOVQ 368(R1), F26
+	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
+	WORD $0x6ea61f59 // bit v25.16b, v26.16b, v6.16b
+	FLDPQ 288(R2), (F26, F27)
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x4f9ae148 // sdot v8.4s, v10.16b, v26.4b[0]
+	WORD $0x4fbae168 // sdot v8.4s, v11.16b, v26.4b[1]
+	WORD $0x4f9ae988 // sdot v8.4s, v12.16b, v26.4b[2]
+	WORD $0x4fbae9a8 // sdot v8.4s, v13.16b, v26.4b[3]
+	WORD $0x4f9be1c8 // sdot v8.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbbe1e8 // sdot v8.4s, v15.16b, v27.4b[1]
+	WORD $0x4f9bea08 // sdot v8.4s, v16.16b, v27.4b[2]
+	WORD $0x4fbbea28 // sdot v8.4s, v17.16b, v27.4b[3]
+	WORD $0x4f9ae249 // sdot v9.4s, v18.16b, v26.4b[0]
+	WORD $0x4fbae269 // sdot v9.4s, v19.16b, v26.4b[1]
+	WORD $0x4f9aea89 // sdot v9.4s, v20.16b, v26.4b[2]
+	WORD $0x4fbaeaa9 // sdot v9.4s, v21.16b, v26.4b[3]
+	WORD $0x4f9be2c9 // sdot v9.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbbe2e9 // sdot v9.4s, v23.16b, v27.4b[1]
+	WORD $0x4f9beb09 // sdot v9.4s, v24.16b, v27.4b[2]
+	WORD $0x4fbbeb29 // sdot v9.4s, v25.16b, v27.4b[3]
+	FMOVQ 96(R1), F10
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVQ 32(R1), F14
+	WORD $0x6f2e05ce // ushr v14.4s, v14.4s, #18
+	PRFM 1152(R5), PLDL1KEEP
+	WORD $0x6ea31dca // bit v10.16b, v14.16b, v3.16b
+	FMOVD 0(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	FMOVQ 96(R1), F12
+	WORD $0x6f2c058c // ushr v12.4s, v12.4s, #20
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVQ 64(R1), F14
+	WORD $0x6f2e05ce // ushr v14.4s, v14.4s, #18
+	WORD $0x6ea31dcc // bit v12.16b, v14.16b, v3.16b
+	FMOVD 16(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
+	FMOVQ 112(R1), F11
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	FMOVQ 48(R1), F14
+	WORD $0x6f2e05ce // ushr v14.4s, v14.4s, #18
+	WORD $0x6ea31dcb // bit v11.16b, v14.16b, v3.16b
+	FMOVD 8(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	FMOVQ 112(R1), F13
+	WORD $0x6f2c05ad // ushr v13.4s, v13.4s, #20
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	FMOVQ 80(R1), F14
+	WORD $0x6f2e05ce // ushr v14.4s, v14.4s, #18
+	WORD $0x6ea31dcd // bit v13.16b, v14.16b, v3.16b
+	FMOVD 24(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	MOVD $320(R2), R20
+	VLD1R (R20), [V14.S4]
+	MOVD $324(R2), R20
+	VLD1R (R20), [V15.S4]
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
+	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	FMOVQ 1152(R1), F10
+	PRFM 1216(R5), PLDL1KEEP
+	FMOVQ 1168(R1), F18
+	FMOVQ 1184(R1), F11
+	FMOVQ 1200(R1), F19
+	FMOVQ 1216(R1), F12
+	FMOVQ 1232(R1), F20
+	FMOVQ 1248(R1), F13
+	FMOVQ 1264(R1), F21
+	FMOVQ 1280(R1), F14
+	FMOVQ 1296(R1), F22
+	FMOVQ 1312(R1), F15
+	FMOVQ 1328(R1), F23
+	FMOVQ 1344(R1), F16
+	FMOVQ 1360(R1), F24
+	FMOVQ 1376(R1), F17
+	FMOVQ 1392(R1), F25
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	FMOVQ 128(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f4a // bit v10.16b, v26.16b, v6.16b
+	FMOVQ 160(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f4b // bit v11.16b, v26.16b, v6.16b
+	FMOVQ 192(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f4c // bit v12.16b, v26.16b, v6.16b
+	FMOVQ 224(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f4d // bit v13.16b, v26.16b, v6.16b
+	FMOVQ 256(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f4e // bit v14.16b, v26.16b, v6.16b
+	FMOVQ 288(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f4f // bit v15.16b, v26.16b, v6.16b
+	FMOVQ 320(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f50 // bit v16.16b, v26.16b, v6.16b
+	FMOVQ 352(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f51 // bit v17.16b, v26.16b, v6.16b
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	PRFM 1280(R5), PLDL1KEEP
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	WORD $0x6f0c0718 // ushr v24.16b, v24.16b, #4
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	FMOVQ 144(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f52 // bit v18.16b, v26.16b, v6.16b
+	FMOVQ 176(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f53 // bit v19.16b, v26.16b, v6.16b
+	FMOVQ 208(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f54 // bit v20.16b, v26.16b, v6.16b
+	FMOVQ 240(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f55 // bit v21.16b, v26.16b, v6.16b
+	FMOVQ 272(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f56 // bit v22.16b, v26.16b, v6.16b
+	FMOVQ 304(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f57 // bit v23.16b, v26.16b, v6.16b
+	FMOVQ 336(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f58 // bit v24.16b, v26.16b, v6.16b
+	FMOVQ 368(R1), F26
+	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
+	WORD $0x6ea61f59 // bit v25.16b, v26.16b, v6.16b
+	FLDPQ 336(R2), (F26, F27)
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x4f9ae148 // sdot v8.4s, v10.16b, v26.4b[0]
+	WORD $0x4fbae168 // sdot v8.4s, v11.16b, v26.4b[1]
+	WORD $0x4f9ae988 // sdot v8.4s, v12.16b, v26.4b[2]
+	WORD $0x4fbae9a8 // sdot v8.4s, v13.16b, v26.4b[3]
+	WORD $0x4f9be1c8 // sdot v8.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbbe1e8 // sdot v8.4s, v15.16b, v27.4b[1]
+	WORD $0x4f9bea08 // sdot v8.4s, v16.16b, v27.4b[2]
+	WORD $0x4fbbea28 // sdot v8.4s, v17.16b, v27.4b[3]
+	WORD $0x4f9ae249 // sdot v9.4s, v18.16b, v26.4b[0]
+	WORD $0x4fbae269 // sdot v9.4s, v19.16b, v26.4b[1]
+	WORD $0x4f9aea89 // sdot v9.4s, v20.16b, v26.4b[2]
+	WORD $0x4fbaeaa9 // sdot v9.4s, v21.16b, v26.4b[3]
+	WORD $0x4f9be2c9 // sdot v9.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbbe2e9 // sdot v9.4s, v23.16b, v27.4b[1]
+	WORD $0x4f9beb09 // sdot v9.4s, v24.16b, v27.4b[2]
+	WORD $0x4fbbeb29 // sdot v9.4s, v25.16b, v27.4b[3]
+	FMOVQ 96(R1), F10
+	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	FMOVQ 32(R1), F14
+	PRFM 1344(R5), PLDL1KEEP
+	WORD $0x6f2605ce // ushr v14.4s, v14.4s, #26
+	WORD $0x6ea31dca // bit v10.16b, v14.16b, v3.16b
+	FMOVD 0(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	FMOVQ 96(R1), F12
+	WORD $0x6f24058c // ushr v12.4s, v12.4s, #28
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	FMOVQ 64(R1), F14
+	WORD $0x6f2605ce // ushr v14.4s, v14.4s, #26
+	WORD $0x6ea31dcc // bit v12.16b, v14.16b, v3.16b
+	FMOVD 16(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
+	FMOVQ 112(R1), F11
+	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	FMOVQ 48(R1), F14
+	WORD $0x6f2605ce // ushr v14.4s, v14.4s, #26
+	WORD $0x6ea31dcb // bit v11.16b, v14.16b, v3.16b
+	FMOVD 8(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	FMOVQ 112(R1), F13
+	WORD $0x6f2405ad // ushr v13.4s, v13.4s, #28
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	FMOVQ 80(R1), F14
+	WORD $0x6f2605ce // ushr v14.4s, v14.4s, #26
+	WORD $0x6ea31dcd // bit v13.16b, v14.16b, v3.16b
+	FMOVD 24(R1), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	MOVD $368(R2), R20
+	VLD1R (R20), [V14.S4]
+	MOVD $372(R2), R20
+	VLD1R (R20), [V15.S4]
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
+	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
+	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	ADD $1408, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $384, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenQ6_K<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 112(R21), F2
+	FMOVQ 224(R21), F3
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 0(R1), (F8, F16)
+	FLDPQ 32(R1), (F9, F17)
+	FLDPQ 64(R1), (F10, F18)
+	FLDPQ 96(R1), (F11, F19)
+	FLDPQ 128(R1), (F12, F20)
+	FLDPQ 160(R1), (F13, F21)
+	FLDPQ 192(R1), (F14, F22)
+	FLDPQ 224(R1), (F15, F23)
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	FMOVQ 1024(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f08 // bit v8.16b, v24.16b, v3.16b
+	FMOVQ 1056(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f09 // bit v9.16b, v24.16b, v3.16b
+	FMOVQ 1088(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f0a // bit v10.16b, v24.16b, v3.16b
+	FMOVQ 1120(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f0b // bit v11.16b, v24.16b, v3.16b
+	FMOVQ 1152(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f0c // bit v12.16b, v24.16b, v3.16b
+	FMOVQ 1184(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f0d // bit v13.16b, v24.16b, v3.16b
+	FMOVQ 1216(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f0e // bit v14.16b, v24.16b, v3.16b
+	FMOVQ 1248(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	PRFM 64(R5), PLDL1KEEP
+	WORD $0x6ea31f0f // bit v15.16b, v24.16b, v3.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4e221e94 // and v20.16b, v20.16b, v2.16b
+	WORD $0x4e221eb5 // and v21.16b, v21.16b, v2.16b
+	WORD $0x4e221ed6 // and v22.16b, v22.16b, v2.16b
+	WORD $0x4e221ef7 // and v23.16b, v23.16b, v2.16b
+	FMOVQ 1040(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f10 // bit v16.16b, v24.16b, v3.16b
+	FMOVQ 1072(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f11 // bit v17.16b, v24.16b, v3.16b
+	FMOVQ 1104(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f12 // bit v18.16b, v24.16b, v3.16b
+	FMOVQ 1136(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f13 // bit v19.16b, v24.16b, v3.16b
+	FMOVQ 1168(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f14 // bit v20.16b, v24.16b, v3.16b
+	FMOVQ 1200(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f15 // bit v21.16b, v24.16b, v3.16b
+	FMOVQ 1232(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f16 // bit v22.16b, v24.16b, v3.16b
+	FMOVQ 1264(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f17 // bit v23.16b, v24.16b, v3.16b
+	FLDPQ 0(R2), (F24, F25)
+	MOVD $36(R2), R20
+	VLD1R (R20), [V4.S4]
+	WORD $0x4ea41c86 // orr v6.16b, v4.16b, v4.16b
+	WORD $0x4f98e104 // sdot v4.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e124 // sdot v4.4s, v9.16b, v24.4b[1]
+	PRFM 128(R5), PLDL1KEEP
+	WORD $0x4f98e944 // sdot v4.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e964 // sdot v4.4s, v11.16b, v24.4b[3]
+	WORD $0x4f98e206 // sdot v6.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e226 // sdot v6.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea46 // sdot v6.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea66 // sdot v6.4s, v19.16b, v24.4b[3]
+	MOVD $40(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca7 // orr v7.16b, v5.16b, v5.16b
+	WORD $0x4f99e185 // sdot v5.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a5 // sdot v5.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c5 // sdot v5.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e5 // sdot v5.4s, v15.16b, v25.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 1536(R1), F9
+	WORD $0x4f385528 // shl v8.4s, v9.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	FMOVD 1664(R1), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	FMOVQ 1552(R1), F11
+	WORD $0x4f38556a // shl v10.4s, v11.4s, #24
+	WORD $0x4f28054a // sshr v10.4s, v10.4s, #24
+	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
+	WORD $0x4f28056b // sshr v11.4s, v11.4s, #24
+	FMOVD 1672(R1), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	PRFM 192(R5), PLDL1KEEP
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	MOVD $32(R2), R20
+	VLD1R (R20), [V16.S4]
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	FLDPQ 256(R1), (F8, F16)
+	FLDPQ 288(R1), (F9, F17)
+	FLDPQ 320(R1), (F10, F18)
+	FLDPQ 352(R1), (F11, F19)
+	FLDPQ 384(R1), (F12, F20)
+	FLDPQ 416(R1), (F13, F21)
+	FLDPQ 448(R1), (F14, F22)
+	FLDPQ 480(R1), (F15, F23)
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	FMOVQ 1024(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f08 // bit v8.16b, v24.16b, v3.16b
+	FMOVQ 1056(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f09 // bit v9.16b, v24.16b, v3.16b
+	FMOVQ 1088(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	PRFM 256(R5), PLDL1KEEP
+	WORD $0x6ea31f0a // bit v10.16b, v24.16b, v3.16b
+	FMOVQ 1120(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f0b // bit v11.16b, v24.16b, v3.16b
+	FMOVQ 1152(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f0c // bit v12.16b, v24.16b, v3.16b
+	FMOVQ 1184(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f0d // bit v13.16b, v24.16b, v3.16b
+	FMOVQ 1216(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f0e // bit v14.16b, v24.16b, v3.16b
+	FMOVQ 1248(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f0f // bit v15.16b, v24.16b, v3.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4e221e94 // and v20.16b, v20.16b, v2.16b
+	WORD $0x4e221eb5 // and v21.16b, v21.16b, v2.16b
+	WORD $0x4e221ed6 // and v22.16b, v22.16b, v2.16b
+	WORD $0x4e221ef7 // and v23.16b, v23.16b, v2.16b
+	FMOVQ 1040(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f10 // bit v16.16b, v24.16b, v3.16b
+	FMOVQ 1072(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f11 // bit v17.16b, v24.16b, v3.16b
+	FMOVQ 1104(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f12 // bit v18.16b, v24.16b, v3.16b
+	FMOVQ 1136(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f13 // bit v19.16b, v24.16b, v3.16b
+	FMOVQ 1168(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f14 // bit v20.16b, v24.16b, v3.16b
+	PRFM 320(R5), PLDL1KEEP
+	FMOVQ 1200(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f15 // bit v21.16b, v24.16b, v3.16b
+	FMOVQ 1232(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f16 // bit v22.16b, v24.16b, v3.16b
+	FMOVQ 1264(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f17 // bit v23.16b, v24.16b, v3.16b
+	FLDPQ 48(R2), (F24, F25)
+	MOVD $84(R2), R20
+	VLD1R (R20), [V4.S4]
+	WORD $0x4ea41c86 // orr v6.16b, v4.16b, v4.16b
+	WORD $0x4f98e104 // sdot v4.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e124 // sdot v4.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e944 // sdot v4.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e964 // sdot v4.4s, v11.16b, v24.4b[3]
+	WORD $0x4f98e206 // sdot v6.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e226 // sdot v6.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea46 // sdot v6.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea66 // sdot v6.4s, v19.16b, v24.4b[3]
+	MOVD $88(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca7 // orr v7.16b, v5.16b, v5.16b
+	WORD $0x4f99e185 // sdot v5.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a5 // sdot v5.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c5 // sdot v5.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e5 // sdot v5.4s, v15.16b, v25.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 1536(R1), F9
+	WORD $0x4f285528 // shl v8.4s, v9.4s, #8
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4f205529 // shl v9.4s, v9.4s, #0
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	FMOVD 1664(R1), F16
+	PRFM 384(R5), PLDL1KEEP
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	FMOVQ 1552(R1), F11
+	WORD $0x4f28556a // shl v10.4s, v11.4s, #8
+	WORD $0x4f28054a // sshr v10.4s, v10.4s, #24
+	WORD $0x4f20556b // shl v11.4s, v11.4s, #0
+	WORD $0x4f28056b // sshr v11.4s, v11.4s, #24
+	FMOVD 1672(R1), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	MOVD $80(R2), R20
+	VLD1R (R20), [V16.S4]
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	FLDPQ 0(R1), (F8, F16)
+	FLDPQ 32(R1), (F9, F17)
+	FLDPQ 64(R1), (F10, F18)
+	FLDPQ 96(R1), (F11, F19)
+	FLDPQ 128(R1), (F12, F20)
+	FLDPQ 160(R1), (F13, F21)
+	FLDPQ 192(R1), (F14, F22)
+	FLDPQ 224(R1), (F15, F23)
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	PRFM 448(R5), PLDL1KEEP
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	FMOVQ 1024(R1), F24
+	WORD $0x6ea31f08 // bit v8.16b, v24.16b, v3.16b
+	FMOVQ 1056(R1), F24
+	WORD $0x6ea31f09 // bit v9.16b, v24.16b, v3.16b
+	FMOVQ 1088(R1), F24
+	WORD $0x6ea31f0a // bit v10.16b, v24.16b, v3.16b
+	FMOVQ 1120(R1), F24
+	WORD $0x6ea31f0b // bit v11.16b, v24.16b, v3.16b
+	FMOVQ 1152(R1), F24
+	WORD $0x6ea31f0c // bit v12.16b, v24.16b, v3.16b
+	FMOVQ 1184(R1), F24
+	WORD $0x6ea31f0d // bit v13.16b, v24.16b, v3.16b
+	FMOVQ 1216(R1), F24
+	WORD $0x6ea31f0e // bit v14.16b, v24.16b, v3.16b
+	FMOVQ 1248(R1), F24
+	WORD $0x6ea31f0f // bit v15.16b, v24.16b, v3.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	FMOVQ 1040(R1), F24
+	WORD $0x6ea31f10 // bit v16.16b, v24.16b, v3.16b
+	FMOVQ 1072(R1), F24
+	WORD $0x6ea31f11 // bit v17.16b, v24.16b, v3.16b
+	FMOVQ 1104(R1), F24
+	WORD $0x6ea31f12 // bit v18.16b, v24.16b, v3.16b
+	FMOVQ 1136(R1), F24
+	WORD $0x6ea31f13 // bit v19.16b, v24.16b, v3.16b
+	PRFM 512(R5), PLDL1KEEP
+	FMOVQ 1168(R1), F24
+	WORD $0x6ea31f14 // bit v20.16b, v24.16b, v3.16b
+	FMOVQ 1200(R1), F24
+	WORD $0x6ea31f15 // bit v21.16b, v24.16b, v3.16b
+	FMOVQ 1232(R1), F24
+	WORD $0x6ea31f16 // bit v22.16b, v24.16b, v3.16b
+	FMOVQ 1264(R1), F24
+	WORD $0x6ea31f17 // bit v23.16b, v24.16b, v3.16b
+	FLDPQ 96(R2), (F24, F25)
+	MOVD $132(R2), R20
+	VLD1R (R20), [V4.S4]
+	WORD $0x4ea41c86 // orr v6.16b, v4.16b, v4.16b
+	WORD $0x4f98e104 // sdot v4.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e124 // sdot v4.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e944 // sdot v4.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e964 // sdot v4.4s, v11.16b, v24.4b[3]
+	WORD $0x4f98e206 // sdot v6.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e226 // sdot v6.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea46 // sdot v6.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea66 // sdot v6.4s, v19.16b, v24.4b[3]
+	MOVD $136(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca7 // orr v7.16b, v5.16b, v5.16b
+	WORD $0x4f99e185 // sdot v5.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a5 // sdot v5.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c5 // sdot v5.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e5 // sdot v5.4s, v15.16b, v25.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 1568(R1), F9
+	WORD $0x4f385528 // shl v8.4s, v9.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	FMOVD 1664(R1), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	PRFM 576(R5), PLDL1KEEP
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	FMOVQ 1584(R1), F11
+	WORD $0x4f38556a // shl v10.4s, v11.4s, #24
+	WORD $0x4f28054a // sshr v10.4s, v10.4s, #24
+	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
+	WORD $0x4f28056b // sshr v11.4s, v11.4s, #24
+	FMOVD 1672(R1), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	MOVD $128(R2), R20
+	VLD1R (R20), [V16.S4]
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	FLDPQ 256(R1), (F8, F16)
+	FLDPQ 288(R1), (F9, F17)
+	FLDPQ 320(R1), (F10, F18)
+	FLDPQ 352(R1), (F11, F19)
+	FLDPQ 384(R1), (F12, F20)
+	FLDPQ 416(R1), (F13, F21)
+	FLDPQ 448(R1), (F14, F22)
+	FLDPQ 480(R1), (F15, F23)
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	PRFM 640(R5), PLDL1KEEP
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	FMOVQ 1024(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f08 // bit v8.16b, v24.16b, v3.16b
+	FMOVQ 1056(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f09 // bit v9.16b, v24.16b, v3.16b
+	FMOVQ 1088(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f0a // bit v10.16b, v24.16b, v3.16b
+	FMOVQ 1120(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f0b // bit v11.16b, v24.16b, v3.16b
+	FMOVQ 1152(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f0c // bit v12.16b, v24.16b, v3.16b
+	FMOVQ 1184(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f0d // bit v13.16b, v24.16b, v3.16b
+	FMOVQ 1216(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f0e // bit v14.16b, v24.16b, v3.16b
+	FMOVQ 1248(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f0f // bit v15.16b, v24.16b, v3.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	FMOVQ 1040(R1), F24
+	PRFM 704(R5), PLDL1KEEP
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f10 // bit v16.16b, v24.16b, v3.16b
+	FMOVQ 1072(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f11 // bit v17.16b, v24.16b, v3.16b
+	FMOVQ 1104(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f12 // bit v18.16b, v24.16b, v3.16b
+	FMOVQ 1136(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f13 // bit v19.16b, v24.16b, v3.16b
+	FMOVQ 1168(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f14 // bit v20.16b, v24.16b, v3.16b
+	FMOVQ 1200(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f15 // bit v21.16b, v24.16b, v3.16b
+	FMOVQ 1232(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f16 // bit v22.16b, v24.16b, v3.16b
+	FMOVQ 1264(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f17 // bit v23.16b, v24.16b, v3.16b
+	FLDPQ 144(R2), (F24, F25)
+	MOVD $180(R2), R20
+	VLD1R (R20), [V4.S4]
+	WORD $0x4ea41c86 // orr v6.16b, v4.16b, v4.16b
+	WORD $0x4f98e104 // sdot v4.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e124 // sdot v4.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e944 // sdot v4.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e964 // sdot v4.4s, v11.16b, v24.4b[3]
+	WORD $0x4f98e206 // sdot v6.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e226 // sdot v6.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea46 // sdot v6.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea66 // sdot v6.4s, v19.16b, v24.4b[3]
+	MOVD $184(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca7 // orr v7.16b, v5.16b, v5.16b
+	WORD $0x4f99e185 // sdot v5.4s, v12.16b, v25.4b[0]
+	PRFM 768(R5), PLDL1KEEP
+	WORD $0x4fb9e1a5 // sdot v5.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c5 // sdot v5.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e5 // sdot v5.4s, v15.16b, v25.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 1568(R1), F9
+	WORD $0x4f285528 // shl v8.4s, v9.4s, #8
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4f205529 // shl v9.4s, v9.4s, #0
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	FMOVD 1664(R1), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	FMOVQ 1584(R1), F11
+	WORD $0x4f28556a // shl v10.4s, v11.4s, #8
+	WORD $0x4f28054a // sshr v10.4s, v10.4s, #24
+	WORD $0x4f20556b // shl v11.4s, v11.4s, #0
+	WORD $0x4f28056b // sshr v11.4s, v11.4s, #24
+	FMOVD 1672(R1), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	MOVD $176(R2), R20
+	VLD1R (R20), [V16.S4]
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	PRFM 832(R5), PLDL1KEEP
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	FLDPQ 512(R1), (F8, F16)
+	FLDPQ 544(R1), (F9, F17)
+	FLDPQ 576(R1), (F10, F18)
+	FLDPQ 608(R1), (F11, F19)
+	FLDPQ 640(R1), (F12, F20)
+	FLDPQ 672(R1), (F13, F21)
+	FLDPQ 704(R1), (F14, F22)
+	FLDPQ 736(R1), (F15, F23)
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	FMOVQ 1280(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f08 // bit v8.16b, v24.16b, v3.16b
+	FMOVQ 1312(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f09 // bit v9.16b, v24.16b, v3.16b
+	FMOVQ 1344(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f0a // bit v10.16b, v24.16b, v3.16b
+	FMOVQ 1376(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f0b // bit v11.16b, v24.16b, v3.16b
+	FMOVQ 1408(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f0c // bit v12.16b, v24.16b, v3.16b
+	FMOVQ 1440(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f0d // bit v13.16b, v24.16b, v3.16b
+	PRFM 896(R5), PLDL1KEEP
+	FMOVQ 1472(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f0e // bit v14.16b, v24.16b, v3.16b
+	FMOVQ 1504(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f0f // bit v15.16b, v24.16b, v3.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4e221e94 // and v20.16b, v20.16b, v2.16b
+	WORD $0x4e221eb5 // and v21.16b, v21.16b, v2.16b
+	WORD $0x4e221ed6 // and v22.16b, v22.16b, v2.16b
+	WORD $0x4e221ef7 // and v23.16b, v23.16b, v2.16b
+	FMOVQ 1296(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f10 // bit v16.16b, v24.16b, v3.16b
+	FMOVQ 1328(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f11 // bit v17.16b, v24.16b, v3.16b
+	FMOVQ 1360(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f12 // bit v18.16b, v24.16b, v3.16b
+	FMOVQ 1392(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f13 // bit v19.16b, v24.16b, v3.16b
+	FMOVQ 1424(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f14 // bit v20.16b, v24.16b, v3.16b
+	FMOVQ 1456(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f15 // bit v21.16b, v24.16b, v3.16b
+	FMOVQ 1488(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f16 // bit v22.16b, v24.16b, v3.16b
+	FMOVQ 1520(R1), F24
+	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
+	WORD $0x6ea31f17 // bit v23.16b, v24.16b, v3.16b
+	FLDPQ 192(R2), (F24, F25)
+	PRFM 960(R5), PLDL1KEEP
+	MOVD $228(R2), R20
+	VLD1R (R20), [V4.S4]
+	WORD $0x4ea41c86 // orr v6.16b, v4.16b, v4.16b
+	WORD $0x4f98e104 // sdot v4.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e124 // sdot v4.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e944 // sdot v4.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e964 // sdot v4.4s, v11.16b, v24.4b[3]
+	WORD $0x4f98e206 // sdot v6.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e226 // sdot v6.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea46 // sdot v6.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea66 // sdot v6.4s, v19.16b, v24.4b[3]
+	MOVD $232(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca7 // orr v7.16b, v5.16b, v5.16b
+	WORD $0x4f99e185 // sdot v5.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a5 // sdot v5.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c5 // sdot v5.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e5 // sdot v5.4s, v15.16b, v25.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 1600(R1), F9
+	WORD $0x4f385528 // shl v8.4s, v9.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	FMOVD 1664(R1), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	FMOVQ 1616(R1), F11
+	WORD $0x4f38556a // shl v10.4s, v11.4s, #24
+	WORD $0x4f28054a // sshr v10.4s, v10.4s, #24
+	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
+	WORD $0x4f28056b // sshr v11.4s, v11.4s, #24
+	PRFM 1024(R5), PLDL1KEEP
+	FMOVD 1672(R1), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	MOVD $224(R2), R20
+	VLD1R (R20), [V16.S4]
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	FLDPQ 768(R1), (F8, F16)
+	FLDPQ 800(R1), (F9, F17)
+	FLDPQ 832(R1), (F10, F18)
+	FLDPQ 864(R1), (F11, F19)
+	FLDPQ 896(R1), (F12, F20)
+	FLDPQ 928(R1), (F13, F21)
+	FLDPQ 960(R1), (F14, F22)
+	FLDPQ 992(R1), (F15, F23)
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	FMOVQ 1280(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f08 // bit v8.16b, v24.16b, v3.16b
+	PRFM 1088(R5), PLDL1KEEP
+	FMOVQ 1312(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f09 // bit v9.16b, v24.16b, v3.16b
+	FMOVQ 1344(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f0a // bit v10.16b, v24.16b, v3.16b
+	FMOVQ 1376(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f0b // bit v11.16b, v24.16b, v3.16b
+	FMOVQ 1408(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f0c // bit v12.16b, v24.16b, v3.16b
+	FMOVQ 1440(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f0d // bit v13.16b, v24.16b, v3.16b
+	FMOVQ 1472(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f0e // bit v14.16b, v24.16b, v3.16b
+	FMOVQ 1504(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f0f // bit v15.16b, v24.16b, v3.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4e221e94 // and v20.16b, v20.16b, v2.16b
+	WORD $0x4e221eb5 // and v21.16b, v21.16b, v2.16b
+	WORD $0x4e221ed6 // and v22.16b, v22.16b, v2.16b
+	WORD $0x4e221ef7 // and v23.16b, v23.16b, v2.16b
+	FMOVQ 1296(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f10 // bit v16.16b, v24.16b, v3.16b
+	FMOVQ 1328(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f11 // bit v17.16b, v24.16b, v3.16b
+	FMOVQ 1360(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f12 // bit v18.16b, v24.16b, v3.16b
+	FMOVQ 1392(R1), F24
+	PRFM 1152(R5), PLDL1KEEP
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f13 // bit v19.16b, v24.16b, v3.16b
+	FMOVQ 1424(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f14 // bit v20.16b, v24.16b, v3.16b
+	FMOVQ 1456(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f15 // bit v21.16b, v24.16b, v3.16b
+	FMOVQ 1488(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f16 // bit v22.16b, v24.16b, v3.16b
+	FMOVQ 1520(R1), F24
+	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	WORD $0x6ea31f17 // bit v23.16b, v24.16b, v3.16b
+	FLDPQ 240(R2), (F24, F25)
+	MOVD $276(R2), R20
+	VLD1R (R20), [V4.S4]
+	WORD $0x4ea41c86 // orr v6.16b, v4.16b, v4.16b
+	WORD $0x4f98e104 // sdot v4.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e124 // sdot v4.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e944 // sdot v4.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e964 // sdot v4.4s, v11.16b, v24.4b[3]
+	WORD $0x4f98e206 // sdot v6.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e226 // sdot v6.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea46 // sdot v6.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea66 // sdot v6.4s, v19.16b, v24.4b[3]
+	MOVD $280(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca7 // orr v7.16b, v5.16b, v5.16b
+	WORD $0x4f99e185 // sdot v5.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a5 // sdot v5.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c5 // sdot v5.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e5 // sdot v5.4s, v15.16b, v25.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 1600(R1), F9
+	PRFM 1216(R5), PLDL1KEEP
+	WORD $0x4f285528 // shl v8.4s, v9.4s, #8
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4f205529 // shl v9.4s, v9.4s, #0
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	FMOVD 1664(R1), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	FMOVQ 1616(R1), F11
+	WORD $0x4f28556a // shl v10.4s, v11.4s, #8
+	WORD $0x4f28054a // sshr v10.4s, v10.4s, #24
+	WORD $0x4f20556b // shl v11.4s, v11.4s, #0
+	WORD $0x4f28056b // sshr v11.4s, v11.4s, #24
+	FMOVD 1672(R1), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	MOVD $272(R2), R20
+	VLD1R (R20), [V16.S4]
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	FLDPQ 512(R1), (F8, F16)
+	FLDPQ 544(R1), (F9, F17)
+	FLDPQ 576(R1), (F10, F18)
+	FLDPQ 608(R1), (F11, F19)
+	PRFM 1280(R5), PLDL1KEEP
+	FLDPQ 640(R1), (F12, F20)
+	FLDPQ 672(R1), (F13, F21)
+	FLDPQ 704(R1), (F14, F22)
+	FLDPQ 736(R1), (F15, F23)
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	FMOVQ 1280(R1), F24
+	WORD $0x6ea31f08 // bit v8.16b, v24.16b, v3.16b
+	FMOVQ 1312(R1), F24
+	WORD $0x6ea31f09 // bit v9.16b, v24.16b, v3.16b
+	FMOVQ 1344(R1), F24
+	WORD $0x6ea31f0a // bit v10.16b, v24.16b, v3.16b
+	FMOVQ 1376(R1), F24
+	WORD $0x6ea31f0b // bit v11.16b, v24.16b, v3.16b
+	FMOVQ 1408(R1), F24
+	WORD $0x6ea31f0c // bit v12.16b, v24.16b, v3.16b
+	FMOVQ 1440(R1), F24
+	WORD $0x6ea31f0d // bit v13.16b, v24.16b, v3.16b
+	FMOVQ 1472(R1), F24
+	WORD $0x6ea31f0e // bit v14.16b, v24.16b, v3.16b
+	FMOVQ 1504(R1), F24
+	WORD $0x6ea31f0f // bit v15.16b, v24.16b, v3.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	FMOVQ 1296(R1), F24
+	WORD $0x6ea31f10 // bit v16.16b, v24.16b, v3.16b
+	FMOVQ 1328(R1), F24
+	PRFM 1344(R5), PLDL1KEEP
+	WORD $0x6ea31f11 // bit v17.16b, v24.16b, v3.16b
+	FMOVQ 1360(R1), F24
+	WORD $0x6ea31f12 // bit v18.16b, v24.16b, v3.16b
+	FMOVQ 1392(R1), F24
+	WORD $0x6ea31f13 // bit v19.16b, v24.16b, v3.16b
+	FMOVQ 1424(R1), F24
+	WORD $0x6ea31f14 // bit v20.16b, v24.16b, v3.16b
+	FMOVQ 1456(R1), F24
+	WORD $0x6ea31f15 // bit v21.16b, v24.16b, v3.16b
+	FMOVQ 1488(R1), F24
+	WORD $0x6ea31f16 // bit v22.16b, v24.16b, v3.16b
+	FMOVQ 1520(R1), F24
+	WORD $0x6ea31f17 // bit v23.16b, v24.16b, v3.16b
+	FLDPQ 288(R2), (F24, F25)
+	MOVD $324(R2), R20
+	VLD1R (R20), [V4.S4]
+	WORD $0x4ea41c86 // orr v6.16b, v4.16b, v4.16b
+	WORD $0x4f98e104 // sdot v4.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e124 // sdot v4.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e944 // sdot v4.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e964 // sdot v4.4s, v11.16b, v24.4b[3]
+	WORD $0x4f98e206 // sdot v6.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e226 // sdot v6.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea46 // sdot v6.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea66 // sdot v6.4s, v19.16b, v24.4b[3]
+	MOVD $328(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca7 // orr v7.16b, v5.16b, v5.16b
+	WORD $0x4f99e185 // sdot v5.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a5 // sdot v5.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c5 // sdot v5.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e5 // sdot v5.4s, v15.16b, v25.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 1632(R1), F9
+	WORD $0x4f385528 // shl v8.4s, v9.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	PRFM 1408(R5), PLDL1KEEP
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	FMOVD 1664(R1), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	FMOVQ 1648(R1), F11
+	WORD $0x4f38556a // shl v10.4s, v11.4s, #24
+	WORD $0x4f28054a // sshr v10.4s, v10.4s, #24
+	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
+	WORD $0x4f28056b // sshr v11.4s, v11.4s, #24
+	FMOVD 1672(R1), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	MOVD $320(R2), R20
+	VLD1R (R20), [V16.S4]
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	FLDPQ 768(R1), (F8, F16)
+	FLDPQ 800(R1), (F9, F17)
+	FLDPQ 832(R1), (F10, F18)
+	FLDPQ 864(R1), (F11, F19)
+	FLDPQ 896(R1), (F12, F20)
+	PRFM 1472(R5), PLDL1KEEP
+	FLDPQ 928(R1), (F13, F21)
+	FLDPQ 960(R1), (F14, F22)
+	FLDPQ 992(R1), (F15, F23)
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	FMOVQ 1280(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f08 // bit v8.16b, v24.16b, v3.16b
+	FMOVQ 1312(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f09 // bit v9.16b, v24.16b, v3.16b
+	FMOVQ 1344(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f0a // bit v10.16b, v24.16b, v3.16b
+	FMOVQ 1376(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f0b // bit v11.16b, v24.16b, v3.16b
+	FMOVQ 1408(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f0c // bit v12.16b, v24.16b, v3.16b
+	FMOVQ 1440(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f0d // bit v13.16b, v24.16b, v3.16b
+	FMOVQ 1472(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f0e // bit v14.16b, v24.16b, v3.16b
+	FMOVQ 1504(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f0f // bit v15.16b, v24.16b, v3.16b
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	PRFM 1536(R5), PLDL1KEEP
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	FMOVQ 1296(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f10 // bit v16.16b, v24.16b, v3.16b
+	FMOVQ 1328(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f11 // bit v17.16b, v24.16b, v3.16b
+	FMOVQ 1360(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f12 // bit v18.16b, v24.16b, v3.16b
+	FMOVQ 1392(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f13 // bit v19.16b, v24.16b, v3.16b
+	FMOVQ 1424(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f14 // bit v20.16b, v24.16b, v3.16b
+	FMOVQ 1456(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f15 // bit v21.16b, v24.16b, v3.16b
+	FMOVQ 1488(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f16 // bit v22.16b, v24.16b, v3.16b
+	FMOVQ 1520(R1), F24
+	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
+	WORD $0x6ea31f17 // bit v23.16b, v24.16b, v3.16b
+	FLDPQ 336(R2), (F24, F25)
+	MOVD $372(R2), R20
+	VLD1R (R20), [V4.S4]
+	WORD $0x4ea41c86 // orr v6.16b, v4.16b, v4.16b
+	WORD $0x4f98e104 // sdot v4.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e124 // sdot v4.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e944 // sdot v4.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e964 // sdot v4.4s, v11.16b, v24.4b[3]
+	WORD $0x4f98e206 // sdot v6.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e226 // sdot v6.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea46 // sdot v6.4s, v18.16b, v24.4b[2]
+	PRFM 1600(R5), PLDL1KEEP
+	WORD $0x4fb8ea66 // sdot v6.4s, v19.16b, v24.4b[3]
+	MOVD $376(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca7 // orr v7.16b, v5.16b, v5.16b
+	WORD $0x4f99e185 // sdot v5.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a5 // sdot v5.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c5 // sdot v5.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e5 // sdot v5.4s, v15.16b, v25.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 1632(R1), F9
+	WORD $0x4f285528 // shl v8.4s, v9.4s, #8
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4f205529 // shl v9.4s, v9.4s, #0
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	FMOVD 1664(R1), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	FMOVQ 1648(R1), F11
+	WORD $0x4f28556a // shl v10.4s, v11.4s, #8
+	WORD $0x4f28054a // sshr v10.4s, v10.4s, #24
+	WORD $0x4f20556b // shl v11.4s, v11.4s, #0
+	WORD $0x4f28056b // sshr v11.4s, v11.4s, #24
+	FMOVD 1672(R1), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	MOVD $368(R2), R20
+	VLD1R (R20), [V16.S4]
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	PRFM 1664(R5), PLDL1KEEP
+	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	ADD $1680, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $384, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenIQ4_NL<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 112(R21), F2
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 16(R1), (F9, F17)
+	FLDPQ 48(R1), (F10, F18)
+	FLDPQ 80(R1), (F11, F19)
+	FLDPQ 112(R1), (F12, F20)
+	WORD $0x4e221d25 // and v5.16b, v9.16b, v2.16b
+	WORD $0x4e221d46 // and v6.16b, v10.16b, v2.16b
+	WORD $0x4e221d67 // and v7.16b, v11.16b, v2.16b
+	WORD $0x4e221d88 // and v8.16b, v12.16b, v2.16b
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	FMOVQ 240(R21), F21
+	WORD $0x4e0502a5 // tbl v5.16b, {v21.16b}, v5.16b
+	WORD $0x4e0602a6 // tbl v6.16b, {v21.16b}, v6.16b
+	WORD $0x4e0702a7 // tbl v7.16b, {v21.16b}, v7.16b
+	WORD $0x4e0802a8 // tbl v8.16b, {v21.16b}, v8.16b
+	WORD $0x4e0902a9 // tbl v9.16b, {v21.16b}, v9.16b
+	WORD $0x4e0a02aa // tbl v10.16b, {v21.16b}, v10.16b
+	WORD $0x4e0b02ab // tbl v11.16b, {v21.16b}, v11.16b
+	WORD $0x4e0c02ac // tbl v12.16b, {v21.16b}, v12.16b
+	WORD $0x4e221e2d // and v13.16b, v17.16b, v2.16b
+	WORD $0x4e221e4e // and v14.16b, v18.16b, v2.16b
+	WORD $0x4e221e6f // and v15.16b, v19.16b, v2.16b
+	WORD $0x4e221e90 // and v16.16b, v20.16b, v2.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	FMOVQ 240(R21), F21
+	WORD $0x4e0d02ad // tbl v13.16b, {v21.16b}, v13.16b
+	PRFM 64(R5), PLDL1KEEP
+	WORD $0x4e0e02ae // tbl v14.16b, {v21.16b}, v14.16b
+	WORD $0x4e0f02af // tbl v15.16b, {v21.16b}, v15.16b
+	WORD $0x4e1002b0 // tbl v16.16b, {v21.16b}, v16.16b
+	WORD $0x4e1102b1 // tbl v17.16b, {v21.16b}, v17.16b
+	WORD $0x4e1202b2 // tbl v18.16b, {v21.16b}, v18.16b
+	WORD $0x4e1302b3 // tbl v19.16b, {v21.16b}, v19.16b
+	WORD $0x4e1402b4 // tbl v20.16b, {v21.16b}, v20.16b
+	FLDPQ 0(R2), (F21, F22)
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 0(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 8(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	PRFM 128(R5), PLDL1KEEP
+	MOVD $32(R2), R20
+	VLD1R (R20), [V9.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	ADD $144, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $48, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenIQ4_XS<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 144(R21), F2
+	FMOVQ 192(R21), F3
+	FMOVQ 176(R21), F4
+	FMOVQ 112(R21), F5
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 64(R1), (F12, F20)
+	FLDPQ 96(R1), (F13, F21)
+	FLDPQ 128(R1), (F14, F22)
+	FLDPQ 160(R1), (F15, F23)
+	WORD $0x4e251d88 // and v8.16b, v12.16b, v5.16b
+	WORD $0x4e251da9 // and v9.16b, v13.16b, v5.16b
+	WORD $0x4e251dca // and v10.16b, v14.16b, v5.16b
+	WORD $0x4e251deb // and v11.16b, v15.16b, v5.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	FMOVQ 240(R21), F24
+	WORD $0x4e080308 // tbl v8.16b, {v24.16b}, v8.16b
+	WORD $0x4e090309 // tbl v9.16b, {v24.16b}, v9.16b
+	WORD $0x4e0a030a // tbl v10.16b, {v24.16b}, v10.16b
+	WORD $0x4e0b030b // tbl v11.16b, {v24.16b}, v11.16b
+	WORD $0x4e0c030c // tbl v12.16b, {v24.16b}, v12.16b
+	WORD $0x4e0d030d // tbl v13.16b, {v24.16b}, v13.16b
+	WORD $0x4e0e030e // tbl v14.16b, {v24.16b}, v14.16b
+	WORD $0x4e0f030f // tbl v15.16b, {v24.16b}, v15.16b
+	WORD $0x4e251e90 // and v16.16b, v20.16b, v5.16b
+	WORD $0x4e251eb1 // and v17.16b, v21.16b, v5.16b
+	WORD $0x4e251ed2 // and v18.16b, v22.16b, v5.16b
+	WORD $0x4e251ef3 // and v19.16b, v23.16b, v5.16b
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	FMOVQ 240(R21), F24
+	WORD $0x4e100310 // tbl v16.16b, {v24.16b}, v16.16b
+	WORD $0x4e110311 // tbl v17.16b, {v24.16b}, v17.16b
+	WORD $0x4e120312 // tbl v18.16b, {v24.16b}, v18.16b
+	WORD $0x4e130313 // tbl v19.16b, {v24.16b}, v19.16b
+	WORD $0x4e140314 // tbl v20.16b, {v24.16b}, v20.16b
+	WORD $0x4e150315 // tbl v21.16b, {v24.16b}, v21.16b
+	WORD $0x4e160316 // tbl v22.16b, {v24.16b}, v22.16b
+	WORD $0x4e170317 // tbl v23.16b, {v24.16b}, v23.16b
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f98e106 // sdot v6.4s, v8.16b, v24.4b[0]
+	PRFM 64(R5), PLDL1KEEP
+	WORD $0x4fb8e126 // sdot v6.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e946 // sdot v6.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e966 // sdot v6.4s, v11.16b, v24.4b[3]
+	WORD $0x4f99e186 // sdot v6.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a6 // sdot v6.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c6 // sdot v6.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e6 // sdot v6.4s, v15.16b, v25.4b[3]
+	WORD $0x4f98e207 // sdot v7.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e227 // sdot v7.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea47 // sdot v7.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea67 // sdot v7.4s, v19.16b, v24.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 32(R1), F8
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	FMOVD 16(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
+	WORD $0x6ea41d88 // bit v8.16b, v12.16b, v4.16b
+	FMOVD 0(R1), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	FMOVQ 48(R1), F9
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVD 24(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
+	WORD $0x6ea41d89 // bit v9.16b, v12.16b, v4.16b
+	FMOVD 8(R1), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	MOVD $32(R2), R20
+	VLD1R (R20), [V12.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
+	PRFM 128(R5), PLDL1KEEP
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
+	FLDPQ 192(R1), (F12, F20)
+	FLDPQ 224(R1), (F13, F21)
+	FLDPQ 256(R1), (F14, F22)
+	FLDPQ 288(R1), (F15, F23)
+	WORD $0x4e251d88 // and v8.16b, v12.16b, v5.16b
+	WORD $0x4e251da9 // and v9.16b, v13.16b, v5.16b
+	WORD $0x4e251dca // and v10.16b, v14.16b, v5.16b
+	WORD $0x4e251deb // and v11.16b, v15.16b, v5.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	FMOVQ 240(R21), F24
+	WORD $0x4e080308 // tbl v8.16b, {v24.16b}, v8.16b
+	WORD $0x4e090309 // tbl v9.16b, {v24.16b}, v9.16b
+	WORD $0x4e0a030a // tbl v10.16b, {v24.16b}, v10.16b
+	WORD $0x4e0b030b // tbl v11.16b, {v24.16b}, v11.16b
+	WORD $0x4e0c030c // tbl v12.16b, {v24.16b}, v12.16b
+	WORD $0x4e0d030d // tbl v13.16b, {v24.16b}, v13.16b
+	WORD $0x4e0e030e // tbl v14.16b, {v24.16b}, v14.16b
+	WORD $0x4e0f030f // tbl v15.16b, {v24.16b}, v15.16b
+	WORD $0x4e251e90 // and v16.16b, v20.16b, v5.16b
+	WORD $0x4e251eb1 // and v17.16b, v21.16b, v5.16b
+	WORD $0x4e251ed2 // and v18.16b, v22.16b, v5.16b
+	WORD $0x4e251ef3 // and v19.16b, v23.16b, v5.16b
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	FMOVQ 240(R21), F24
+	WORD $0x4e100310 // tbl v16.16b, {v24.16b}, v16.16b
+	WORD $0x4e110311 // tbl v17.16b, {v24.16b}, v17.16b
+	WORD $0x4e120312 // tbl v18.16b, {v24.16b}, v18.16b
+	WORD $0x4e130313 // tbl v19.16b, {v24.16b}, v19.16b
+	WORD $0x4e140314 // tbl v20.16b, {v24.16b}, v20.16b
+	WORD $0x4e150315 // tbl v21.16b, {v24.16b}, v21.16b
+	WORD $0x4e160316 // tbl v22.16b, {v24.16b}, v22.16b
+	WORD $0x4e170317 // tbl v23.16b, {v24.16b}, v23.16b
+	PRFM 192(R5), PLDL1KEEP
+	FLDPQ 48(R2), (F24, F25)
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f98e106 // sdot v6.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e126 // sdot v6.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e946 // sdot v6.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e966 // sdot v6.4s, v11.16b, v24.4b[3]
+	WORD $0x4f99e186 // sdot v6.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a6 // sdot v6.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c6 // sdot v6.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e6 // sdot v6.4s, v15.16b, v25.4b[3]
+	WORD $0x4f98e207 // sdot v7.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e227 // sdot v7.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea47 // sdot v7.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea67 // sdot v7.4s, v19.16b, v24.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 32(R1), F8
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	FMOVD 16(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4f22558c // shl v12.4s, v12.4s, #2
+	WORD $0x6ea41d88 // bit v8.16b, v12.16b, v4.16b
+	FMOVD 0(R1), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	FMOVQ 48(R1), F9
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVD 24(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4f22558c // shl v12.4s, v12.4s, #2
+	WORD $0x6ea41d89 // bit v9.16b, v12.16b, v4.16b
+	FMOVD 8(R1), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	PRFM 256(R5), PLDL1KEEP
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	MOVD $80(R2), R20
+	VLD1R (R20), [V12.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
+	FLDPQ 320(R1), (F12, F20)
+	FLDPQ 352(R1), (F13, F21)
+	FLDPQ 384(R1), (F14, F22)
+	FLDPQ 416(R1), (F15, F23)
+	WORD $0x4e251d88 // and v8.16b, v12.16b, v5.16b
+	WORD $0x4e251da9 // and v9.16b, v13.16b, v5.16b
+	WORD $0x4e251dca // and v10.16b, v14.16b, v5.16b
+	WORD $0x4e251deb // and v11.16b, v15.16b, v5.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	FMOVQ 240(R21), F24
+	WORD $0x4e080308 // tbl v8.16b, {v24.16b}, v8.16b
+	WORD $0x4e090309 // tbl v9.16b, {v24.16b}, v9.16b
+	WORD $0x4e0a030a // tbl v10.16b, {v24.16b}, v10.16b
+	WORD $0x4e0b030b // tbl v11.16b, {v24.16b}, v11.16b
+	WORD $0x4e0c030c // tbl v12.16b, {v24.16b}, v12.16b
+	WORD $0x4e0d030d // tbl v13.16b, {v24.16b}, v13.16b
+	WORD $0x4e0e030e // tbl v14.16b, {v24.16b}, v14.16b
+	WORD $0x4e0f030f // tbl v15.16b, {v24.16b}, v15.16b
+	WORD $0x4e251e90 // and v16.16b, v20.16b, v5.16b
+	WORD $0x4e251eb1 // and v17.16b, v21.16b, v5.16b
+	WORD $0x4e251ed2 // and v18.16b, v22.16b, v5.16b
+	WORD $0x4e251ef3 // and v19.16b, v23.16b, v5.16b
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	FMOVQ 240(R21), F24
+	WORD $0x4e100310 // tbl v16.16b, {v24.16b}, v16.16b
+	WORD $0x4e110311 // tbl v17.16b, {v24.16b}, v17.16b
+	WORD $0x4e120312 // tbl v18.16b, {v24.16b}, v18.16b
+	PRFM 320(R5), PLDL1KEEP
+	WORD $0x4e130313 // tbl v19.16b, {v24.16b}, v19.16b
+	WORD $0x4e140314 // tbl v20.16b, {v24.16b}, v20.16b
+	WORD $0x4e150315 // tbl v21.16b, {v24.16b}, v21.16b
+	WORD $0x4e160316 // tbl v22.16b, {v24.16b}, v22.16b
+	WORD $0x4e170317 // tbl v23.16b, {v24.16b}, v23.16b
+	FLDPQ 96(R2), (F24, F25)
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f98e106 // sdot v6.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e126 // sdot v6.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e946 // sdot v6.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e966 // sdot v6.4s, v11.16b, v24.4b[3]
+	WORD $0x4f99e186 // sdot v6.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a6 // sdot v6.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c6 // sdot v6.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e6 // sdot v6.4s, v15.16b, v25.4b[3]
+	WORD $0x4f98e207 // sdot v7.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e227 // sdot v7.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea47 // sdot v7.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea67 // sdot v7.4s, v19.16b, v24.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 32(R1), F8
+	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	FMOVD 16(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6ea41d88 // bit v8.16b, v12.16b, v4.16b
+	FMOVD 0(R1), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	FMOVQ 48(R1), F9
+	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVD 24(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6ea41d89 // bit v9.16b, v12.16b, v4.16b
+	FMOVD 8(R1), F12
+	PRFM 384(R5), PLDL1KEEP
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	MOVD $128(R2), R20
+	VLD1R (R20), [V12.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
+	FLDPQ 448(R1), (F12, F20)
+	FLDPQ 480(R1), (F13, F21)
+	FLDPQ 512(R1), (F14, F22)
+	FLDPQ 544(R1), (F15, F23)
+	WORD $0x4e251d88 // and v8.16b, v12.16b, v5.16b
+	WORD $0x4e251da9 // and v9.16b, v13.16b, v5.16b
+	WORD $0x4e251dca // and v10.16b, v14.16b, v5.16b
+	WORD $0x4e251deb // and v11.16b, v15.16b, v5.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	FMOVQ 240(R21), F24
+	WORD $0x4e080308 // tbl v8.16b, {v24.16b}, v8.16b
+	WORD $0x4e090309 // tbl v9.16b, {v24.16b}, v9.16b
+	WORD $0x4e0a030a // tbl v10.16b, {v24.16b}, v10.16b
+	WORD $0x4e0b030b // tbl v11.16b, {v24.16b}, v11.16b
+	WORD $0x4e0c030c // tbl v12.16b, {v24.16b}, v12.16b
+	WORD $0x4e0d030d // tbl v13.16b, {v24.16b}, v13.16b
+	WORD $0x4e0e030e // tbl v14.16b, {v24.16b}, v14.16b
+	WORD $0x4e0f030f // tbl v15.16b, {v24.16b}, v15.16b
+	WORD $0x4e251e90 // and v16.16b, v20.16b, v5.16b
+	WORD $0x4e251eb1 // and v17.16b, v21.16b, v5.16b
+	WORD $0x4e251ed2 // and v18.16b, v22.16b, v5.16b
+	WORD $0x4e251ef3 // and v19.16b, v23.16b, v5.16b
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	FMOVQ 240(R21), F24
+	PRFM 448(R5), PLDL1KEEP
+	WORD $0x4e100310 // tbl v16.16b, {v24.16b}, v16.16b
+	WORD $0x4e110311 // tbl v17.16b, {v24.16b}, v17.16b
+	WORD $0x4e120312 // tbl v18.16b, {v24.16b}, v18.16b
+	WORD $0x4e130313 // tbl v19.16b, {v24.16b}, v19.16b
+	WORD $0x4e140314 // tbl v20.16b, {v24.16b}, v20.16b
+	WORD $0x4e150315 // tbl v21.16b, {v24.16b}, v21.16b
+	WORD $0x4e160316 // tbl v22.16b, {v24.16b}, v22.16b
+	WORD $0x4e170317 // tbl v23.16b, {v24.16b}, v23.16b
+	FLDPQ 144(R2), (F24, F25)
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f98e106 // sdot v6.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e126 // sdot v6.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e946 // sdot v6.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e966 // sdot v6.4s, v11.16b, v24.4b[3]
+	WORD $0x4f99e186 // sdot v6.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a6 // sdot v6.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c6 // sdot v6.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e6 // sdot v6.4s, v15.16b, v25.4b[3]
+	WORD $0x4f98e207 // sdot v7.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e227 // sdot v7.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea47 // sdot v7.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea67 // sdot v7.4s, v19.16b, v24.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 32(R1), F8
+	WORD $0x6f340508 // ushr v8.4s, v8.4s, #12
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	FMOVD 16(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x6ea41d88 // bit v8.16b, v12.16b, v4.16b
+	FMOVD 0(R1), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	FMOVQ 48(R1), F9
+	WORD $0x6f340529 // ushr v9.4s, v9.4s, #12
+	PRFM 512(R5), PLDL1KEEP
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVD 24(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x6ea41d89 // bit v9.16b, v12.16b, v4.16b
+	FMOVD 8(R1), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	MOVD $176(R2), R20
+	VLD1R (R20), [V12.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
+	FLDPQ 576(R1), (F12, F20)
+	FLDPQ 608(R1), (F13, F21)
+	FLDPQ 640(R1), (F14, F22)
+	FLDPQ 672(R1), (F15, F23)
+	WORD $0x4e251d88 // and v8.16b, v12.16b, v5.16b
+	WORD $0x4e251da9 // and v9.16b, v13.16b, v5.16b
+	WORD $0x4e251dca // and v10.16b, v14.16b, v5.16b
+	WORD $0x4e251deb // and v11.16b, v15.16b, v5.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	FMOVQ 240(R21), F24
+	WORD $0x4e080308 // tbl v8.16b, {v24.16b}, v8.16b
+	WORD $0x4e090309 // tbl v9.16b, {v24.16b}, v9.16b
+	WORD $0x4e0a030a // tbl v10.16b, {v24.16b}, v10.16b
+	WORD $0x4e0b030b // tbl v11.16b, {v24.16b}, v11.16b
+	WORD $0x4e0c030c // tbl v12.16b, {v24.16b}, v12.16b
+	WORD $0x4e0d030d // tbl v13.16b, {v24.16b}, v13.16b
+	WORD $0x4e0e030e // tbl v14.16b, {v24.16b}, v14.16b
+	WORD $0x4e0f030f // tbl v15.16b, {v24.16b}, v15.16b
+	WORD $0x4e251e90 // and v16.16b, v20.16b, v5.16b
+	WORD $0x4e251eb1 // and v17.16b, v21.16b, v5.16b
+	WORD $0x4e251ed2 // and v18.16b, v22.16b, v5.16b
+	PRFM 576(R5), PLDL1KEEP
+	WORD $0x4e251ef3 // and v19.16b, v23.16b, v5.16b
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	FMOVQ 240(R21), F24
+	WORD $0x4e100310 // tbl v16.16b, {v24.16b}, v16.16b
+	WORD $0x4e110311 // tbl v17.16b, {v24.16b}, v17.16b
+	WORD $0x4e120312 // tbl v18.16b, {v24.16b}, v18.16b
+	WORD $0x4e130313 // tbl v19.16b, {v24.16b}, v19.16b
+	WORD $0x4e140314 // tbl v20.16b, {v24.16b}, v20.16b
+	WORD $0x4e150315 // tbl v21.16b, {v24.16b}, v21.16b
+	WORD $0x4e160316 // tbl v22.16b, {v24.16b}, v22.16b
+	WORD $0x4e170317 // tbl v23.16b, {v24.16b}, v23.16b
+	FLDPQ 192(R2), (F24, F25)
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f98e106 // sdot v6.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e126 // sdot v6.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e946 // sdot v6.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e966 // sdot v6.4s, v11.16b, v24.4b[3]
+	WORD $0x4f99e186 // sdot v6.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a6 // sdot v6.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c6 // sdot v6.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e6 // sdot v6.4s, v15.16b, v25.4b[3]
+	WORD $0x4f98e207 // sdot v7.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e227 // sdot v7.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea47 // sdot v7.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea67 // sdot v7.4s, v19.16b, v24.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 32(R1), F8
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	FMOVD 16(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x6ea41d88 // bit v8.16b, v12.16b, v4.16b
+	FMOVD 0(R1), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	PRFM 640(R5), PLDL1KEEP
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	FMOVQ 48(R1), F9
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVD 24(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x6ea41d89 // bit v9.16b, v12.16b, v4.16b
+	FMOVD 8(R1), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	MOVD $224(R2), R20
+	VLD1R (R20), [V12.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
+	FLDPQ 704(R1), (F12, F20)
+	FLDPQ 736(R1), (F13, F21)
+	FLDPQ 768(R1), (F14, F22)
+	FLDPQ 800(R1), (F15, F23)
+	WORD $0x4e251d88 // and v8.16b, v12.16b, v5.16b
+	WORD $0x4e251da9 // and v9.16b, v13.16b, v5.16b
+	WORD $0x4e251dca // and v10.16b, v14.16b, v5.16b
+	WORD $0x4e251deb // and v11.16b, v15.16b, v5.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	FMOVQ 240(R21), F24
+	WORD $0x4e080308 // tbl v8.16b, {v24.16b}, v8.16b
+	WORD $0x4e090309 // tbl v9.16b, {v24.16b}, v9.16b
+	WORD $0x4e0a030a // tbl v10.16b, {v24.16b}, v10.16b
+	WORD $0x4e0b030b // tbl v11.16b, {v24.16b}, v11.16b
+	WORD $0x4e0c030c // tbl v12.16b, {v24.16b}, v12.16b
+	WORD $0x4e0d030d // tbl v13.16b, {v24.16b}, v13.16b
+	PRFM 704(R5), PLDL1KEEP
+	WORD $0x4e0e030e // tbl v14.16b, {v24.16b}, v14.16b
+	WORD $0x4e0f030f // tbl v15.16b, {v24.16b}, v15.16b
+	WORD $0x4e251e90 // and v16.16b, v20.16b, v5.16b
+	WORD $0x4e251eb1 // and v17.16b, v21.16b, v5.16b
+	WORD $0x4e251ed2 // and v18.16b, v22.16b, v5.16b
+	WORD $0x4e251ef3 // and v19.16b, v23.16b, v5.16b
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	FMOVQ 240(R21), F24
+	WORD $0x4e100310 // tbl v16.16b, {v24.16b}, v16.16b
+	WORD $0x4e110311 // tbl v17.16b, {v24.16b}, v17.16b
+	WORD $0x4e120312 // tbl v18.16b, {v24.16b}, v18.16b
+	WORD $0x4e130313 // tbl v19.16b, {v24.16b}, v19.16b
+	WORD $0x4e140314 // tbl v20.16b, {v24.16b}, v20.16b
+	WORD $0x4e150315 // tbl v21.16b, {v24.16b}, v21.16b
+	WORD $0x4e160316 // tbl v22.16b, {v24.16b}, v22.16b
+	WORD $0x4e170317 // tbl v23.16b, {v24.16b}, v23.16b
+	FLDPQ 240(R2), (F24, F25)
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f98e106 // sdot v6.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e126 // sdot v6.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e946 // sdot v6.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e966 // sdot v6.4s, v11.16b, v24.4b[3]
+	WORD $0x4f99e186 // sdot v6.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a6 // sdot v6.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c6 // sdot v6.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e6 // sdot v6.4s, v15.16b, v25.4b[3]
+	WORD $0x4f98e207 // sdot v7.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e227 // sdot v7.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea47 // sdot v7.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea67 // sdot v7.4s, v19.16b, v24.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 32(R1), F8
+	WORD $0x6f2c0508 // ushr v8.4s, v8.4s, #20
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	PRFM 768(R5), PLDL1KEEP
+	FMOVD 16(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
+	WORD $0x6ea41d88 // bit v8.16b, v12.16b, v4.16b
+	FMOVD 0(R1), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	FMOVQ 48(R1), F9
+	WORD $0x6f2c0529 // ushr v9.4s, v9.4s, #20
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVD 24(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
+	WORD $0x6ea41d89 // bit v9.16b, v12.16b, v4.16b
+	FMOVD 8(R1), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	MOVD $272(R2), R20
+	VLD1R (R20), [V12.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
+	FLDPQ 832(R1), (F12, F20)
+	FLDPQ 864(R1), (F13, F21)
+	FLDPQ 896(R1), (F14, F22)
+	FLDPQ 928(R1), (F15, F23)
+	WORD $0x4e251d88 // and v8.16b, v12.16b, v5.16b
+	WORD $0x4e251da9 // and v9.16b, v13.16b, v5.16b
+	WORD $0x4e251dca // and v10.16b, v14.16b, v5.16b
+	WORD $0x4e251deb // and v11.16b, v15.16b, v5.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	FMOVQ 240(R21), F24
+	PRFM 832(R5), PLDL1KEEP
+	WORD $0x4e080308 // tbl v8.16b, {v24.16b}, v8.16b
+	WORD $0x4e090309 // tbl v9.16b, {v24.16b}, v9.16b
+	WORD $0x4e0a030a // tbl v10.16b, {v24.16b}, v10.16b
+	WORD $0x4e0b030b // tbl v11.16b, {v24.16b}, v11.16b
+	WORD $0x4e0c030c // tbl v12.16b, {v24.16b}, v12.16b
+	WORD $0x4e0d030d // tbl v13.16b, {v24.16b}, v13.16b
+	WORD $0x4e0e030e // tbl v14.16b, {v24.16b}, v14.16b
+	WORD $0x4e0f030f // tbl v15.16b, {v24.16b}, v15.16b
+	WORD $0x4e251e90 // and v16.16b, v20.16b, v5.16b
+	WORD $0x4e251eb1 // and v17.16b, v21.16b, v5.16b
+	WORD $0x4e251ed2 // and v18.16b, v22.16b, v5.16b
+	WORD $0x4e251ef3 // and v19.16b, v23.16b, v5.16b
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	FMOVQ 240(R21), F24
+	WORD $0x4e100310 // tbl v16.16b, {v24.16b}, v16.16b
+	WORD $0x4e110311 // tbl v17.16b, {v24.16b}, v17.16b
+	WORD $0x4e120312 // tbl v18.16b, {v24.16b}, v18.16b
+	WORD $0x4e130313 // tbl v19.16b, {v24.16b}, v19.16b
+	WORD $0x4e140314 // tbl v20.16b, {v24.16b}, v20.16b
+	WORD $0x4e150315 // tbl v21.16b, {v24.16b}, v21.16b
+	WORD $0x4e160316 // tbl v22.16b, {v24.16b}, v22.16b
+	WORD $0x4e170317 // tbl v23.16b, {v24.16b}, v23.16b
+	FLDPQ 288(R2), (F24, F25)
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f98e106 // sdot v6.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e126 // sdot v6.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e946 // sdot v6.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e966 // sdot v6.4s, v11.16b, v24.4b[3]
+	WORD $0x4f99e186 // sdot v6.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a6 // sdot v6.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c6 // sdot v6.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e6 // sdot v6.4s, v15.16b, v25.4b[3]
+	WORD $0x4f98e207 // sdot v7.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e227 // sdot v7.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea47 // sdot v7.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea67 // sdot v7.4s, v19.16b, v24.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	PRFM 896(R5), PLDL1KEEP
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 32(R1), F8
+	WORD $0x6f280508 // ushr v8.4s, v8.4s, #24
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	FMOVD 16(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
+	WORD $0x6ea41d88 // bit v8.16b, v12.16b, v4.16b
+	FMOVD 0(R1), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	FMOVQ 48(R1), F9
+	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVD 24(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
+	WORD $0x6ea41d89 // bit v9.16b, v12.16b, v4.16b
+	FMOVD 8(R1), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	MOVD $320(R2), R20
+	VLD1R (R20), [V12.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
+	FLDPQ 960(R1), (F12, F20)
+	FLDPQ 992(R1), (F13, F21)
+	FMOVQ 1024(R1), F14
+	FMOVQ 1040(R1), F22
+	FMOVQ 1056(R1), F15
+	FMOVQ 1072(R1), F23
+	WORD $0x4e251d88 // and v8.16b, v12.16b, v5.16b
+	WORD $0x4e251da9 // and v9.16b, v13.16b, v5.16b
+	PRFM 960(R5), PLDL1KEEP
+	WORD $0x4e251dca // and v10.16b, v14.16b, v5.16b
+	WORD $0x4e251deb // and v11.16b, v15.16b, v5.16b
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	FMOVQ 240(R21), F24
+	WORD $0x4e080308 // tbl v8.16b, {v24.16b}, v8.16b
+	WORD $0x4e090309 // tbl v9.16b, {v24.16b}, v9.16b
+	WORD $0x4e0a030a // tbl v10.16b, {v24.16b}, v10.16b
+	WORD $0x4e0b030b // tbl v11.16b, {v24.16b}, v11.16b
+	WORD $0x4e0c030c // tbl v12.16b, {v24.16b}, v12.16b
+	WORD $0x4e0d030d // tbl v13.16b, {v24.16b}, v13.16b
+	WORD $0x4e0e030e // tbl v14.16b, {v24.16b}, v14.16b
+	WORD $0x4e0f030f // tbl v15.16b, {v24.16b}, v15.16b
+	WORD $0x4e251e90 // and v16.16b, v20.16b, v5.16b
+	WORD $0x4e251eb1 // and v17.16b, v21.16b, v5.16b
+	WORD $0x4e251ed2 // and v18.16b, v22.16b, v5.16b
+	WORD $0x4e251ef3 // and v19.16b, v23.16b, v5.16b
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	FMOVQ 240(R21), F24
+	WORD $0x4e100310 // tbl v16.16b, {v24.16b}, v16.16b
+	WORD $0x4e110311 // tbl v17.16b, {v24.16b}, v17.16b
+	WORD $0x4e120312 // tbl v18.16b, {v24.16b}, v18.16b
+	WORD $0x4e130313 // tbl v19.16b, {v24.16b}, v19.16b
+	WORD $0x4e140314 // tbl v20.16b, {v24.16b}, v20.16b
+	WORD $0x4e150315 // tbl v21.16b, {v24.16b}, v21.16b
+	WORD $0x4e160316 // tbl v22.16b, {v24.16b}, v22.16b
+	WORD $0x4e170317 // tbl v23.16b, {v24.16b}, v23.16b
+	FLDPQ 336(R2), (F24, F25)
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4f98e106 // sdot v6.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e126 // sdot v6.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e946 // sdot v6.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e966 // sdot v6.4s, v11.16b, v24.4b[3]
+	WORD $0x4f99e186 // sdot v6.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a6 // sdot v6.4s, v13.16b, v25.4b[1]
+	PRFM 1024(R5), PLDL1KEEP
+	WORD $0x4f99e9c6 // sdot v6.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e6 // sdot v6.4s, v15.16b, v25.4b[3]
+	WORD $0x4f98e207 // sdot v7.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e227 // sdot v7.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea47 // sdot v7.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea67 // sdot v7.4s, v19.16b, v24.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 32(R1), F8
+	WORD $0x6f240508 // ushr v8.4s, v8.4s, #28
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	FMOVD 16(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f36058c // ushr v12.4s, v12.4s, #10
+	WORD $0x6ea41d88 // bit v8.16b, v12.16b, v4.16b
+	FMOVD 0(R1), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	FMOVQ 48(R1), F9
+	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVD 24(R1), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f36058c // ushr v12.4s, v12.4s, #10
+	WORD $0x6ea41d89 // bit v9.16b, v12.16b, v4.16b
+	FMOVD 8(R1), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	MOVD $368(R2), R20
+	VLD1R (R20), [V12.S4]
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
+	ADD $1088, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $384, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenTQ1_0<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 272(R21), F2
+	FMOVQ 256(R21), F3
+	FMOVQ 80(R21), F4
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	FMOVQ 0(R1), F7
+	WORD $0x6e232cf7 // uqsub v23.16b, v7.16b, v3.16b
+	WORD $0x6e222ce7 // uqsub v7.16b, v7.16b, v2.16b
+	PRFM 0(R5), PLDL1KEEP
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ce7 // umin v7.16b, v7.16b, v4.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	FMOVQ 32(R1), F8
+	WORD $0x6e232d17 // uqsub v23.16b, v8.16b, v3.16b
+	WORD $0x6e222d08 // uqsub v8.16b, v8.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d08 // umin v8.16b, v8.16b, v4.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	FMOVQ 64(R1), F9
+	WORD $0x6e232d37 // uqsub v23.16b, v9.16b, v3.16b
+	WORD $0x6e222d29 // uqsub v9.16b, v9.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d29 // umin v9.16b, v9.16b, v4.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	FMOVQ 96(R1), F10
+	WORD $0x6e232d57 // uqsub v23.16b, v10.16b, v3.16b
+	WORD $0x6e222d4a // uqsub v10.16b, v10.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d4a // umin v10.16b, v10.16b, v4.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	FMOVQ 128(R1), F11
+	WORD $0x6e232d77 // uqsub v23.16b, v11.16b, v3.16b
+	WORD $0x6e222d6b // uqsub v11.16b, v11.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d6b // umin v11.16b, v11.16b, v4.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	FMOVQ 160(R1), F12
+	WORD $0x6e232d97 // uqsub v23.16b, v12.16b, v3.16b
+	WORD $0x6e222d8c // uqsub v12.16b, v12.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d8c // umin v12.16b, v12.16b, v4.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	FMOVQ 192(R1), F13
+	WORD $0x6e232db7 // uqsub v23.16b, v13.16b, v3.16b
+	WORD $0x6e222dad // uqsub v13.16b, v13.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dad // umin v13.16b, v13.16b, v4.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	FMOVQ 224(R1), F14
+	WORD $0x6e232dd7 // uqsub v23.16b, v14.16b, v3.16b
+	WORD $0x6e222dce // uqsub v14.16b, v14.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dce // umin v14.16b, v14.16b, v4.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	FMOVQ 16(R1), F15
+	WORD $0x6e232df7 // uqsub v23.16b, v15.16b, v3.16b
+	WORD $0x6e222def // uqsub v15.16b, v15.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246def // umin v15.16b, v15.16b, v4.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	FMOVQ 48(R1), F16
+	WORD $0x6e232e17 // uqsub v23.16b, v16.16b, v3.16b
+	WORD $0x6e222e10 // uqsub v16.16b, v16.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e10 // umin v16.16b, v16.16b, v4.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	FMOVQ 80(R1), F17
+	WORD $0x6e232e37 // uqsub v23.16b, v17.16b, v3.16b
+	WORD $0x6e222e31 // uqsub v17.16b, v17.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e31 // umin v17.16b, v17.16b, v4.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	FMOVQ 112(R1), F18
+	WORD $0x6e232e57 // uqsub v23.16b, v18.16b, v3.16b
+	WORD $0x6e222e52 // uqsub v18.16b, v18.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e52 // umin v18.16b, v18.16b, v4.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	FMOVQ 144(R1), F19
+	WORD $0x6e232e77 // uqsub v23.16b, v19.16b, v3.16b
+	WORD $0x6e222e73 // uqsub v19.16b, v19.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e73 // umin v19.16b, v19.16b, v4.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	FMOVQ 176(R1), F20
+	WORD $0x6e232e97 // uqsub v23.16b, v20.16b, v3.16b
+	WORD $0x6e222e94 // uqsub v20.16b, v20.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e94 // umin v20.16b, v20.16b, v4.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	FMOVQ 208(R1), F21
+	WORD $0x6e232eb7 // uqsub v23.16b, v21.16b, v3.16b
+	WORD $0x6e222eb5 // uqsub v21.16b, v21.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246eb5 // umin v21.16b, v21.16b, v4.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	FMOVQ 240(R1), F22
+	WORD $0x6e232ed7 // uqsub v23.16b, v22.16b, v3.16b
+	WORD $0x6e222ed6 // uqsub v22.16b, v22.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ed6 // umin v22.16b, v22.16b, v4.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	FLDPQ 0(R2), (F23, F24)
+	MOVD $36(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca6 // orr v6.16b, v5.16b, v5.16b
+	WORD $0x4f97e0e5 // sdot v5.4s, v7.16b, v23.4b[0]
+	WORD $0x4fb7e105 // sdot v5.4s, v8.16b, v23.4b[1]
+	WORD $0x4f97e925 // sdot v5.4s, v9.16b, v23.4b[2]
+	WORD $0x4fb7e945 // sdot v5.4s, v10.16b, v23.4b[3]
+	WORD $0x4f98e165 // sdot v5.4s, v11.16b, v24.4b[0]
+	WORD $0x4fb8e185 // sdot v5.4s, v12.16b, v24.4b[1]
+	WORD $0x4f98e9a5 // sdot v5.4s, v13.16b, v24.4b[2]
+	WORD $0x4fb8e9c5 // sdot v5.4s, v14.16b, v24.4b[3]
+	WORD $0x4f97e1e6 // sdot v6.4s, v15.16b, v23.4b[0]
+	WORD $0x4fb7e206 // sdot v6.4s, v16.16b, v23.4b[1]
+	WORD $0x4f97ea26 // sdot v6.4s, v17.16b, v23.4b[2]
+	WORD $0x4fb7ea46 // sdot v6.4s, v18.16b, v23.4b[3]
+	WORD $0x4f98e266 // sdot v6.4s, v19.16b, v24.4b[0]
+	WORD $0x4fb8e286 // sdot v6.4s, v20.16b, v24.4b[1]
+	WORD $0x4f98eaa6 // sdot v6.4s, v21.16b, v24.4b[2]
+	WORD $0x4fb8eac6 // sdot v6.4s, v22.16b, v24.4b[3]
+	FMOVD 416(R1), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	FMOVD 424(R1), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	MOVD $32(R2), R20
+	VLD1R (R20), [V11.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
+	FMOVQ 0(R1), F7
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x6e232cf7 // uqsub v23.16b, v7.16b, v3.16b
+	WORD $0x6e222ce7 // uqsub v7.16b, v7.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ce7 // umin v7.16b, v7.16b, v4.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	FMOVQ 32(R1), F8
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x6e232d17 // uqsub v23.16b, v8.16b, v3.16b
+	WORD $0x6e222d08 // uqsub v8.16b, v8.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d08 // umin v8.16b, v8.16b, v4.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	FMOVQ 64(R1), F9
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x6e232d37 // uqsub v23.16b, v9.16b, v3.16b
+	WORD $0x6e222d29 // uqsub v9.16b, v9.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d29 // umin v9.16b, v9.16b, v4.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	FMOVQ 96(R1), F10
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	WORD $0x6e232d57 // uqsub v23.16b, v10.16b, v3.16b
+	WORD $0x6e222d4a // uqsub v10.16b, v10.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d4a // umin v10.16b, v10.16b, v4.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	FMOVQ 128(R1), F11
+	WORD $0x4e2b8577 // add v23.16b, v11.16b, v11.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	WORD $0x6e232d77 // uqsub v23.16b, v11.16b, v3.16b
+	WORD $0x6e222d6b // uqsub v11.16b, v11.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d6b // umin v11.16b, v11.16b, v4.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	FMOVQ 160(R1), F12
+	WORD $0x4e2c8597 // add v23.16b, v12.16b, v12.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	WORD $0x6e232d97 // uqsub v23.16b, v12.16b, v3.16b
+	WORD $0x6e222d8c // uqsub v12.16b, v12.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d8c // umin v12.16b, v12.16b, v4.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	FMOVQ 192(R1), F13
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x6e232db7 // uqsub v23.16b, v13.16b, v3.16b
+	WORD $0x6e222dad // uqsub v13.16b, v13.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dad // umin v13.16b, v13.16b, v4.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	FMOVQ 224(R1), F14
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x6e232dd7 // uqsub v23.16b, v14.16b, v3.16b
+	WORD $0x6e222dce // uqsub v14.16b, v14.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dce // umin v14.16b, v14.16b, v4.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	FMOVQ 16(R1), F15
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x6e232df7 // uqsub v23.16b, v15.16b, v3.16b
+	WORD $0x6e222def // uqsub v15.16b, v15.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246def // umin v15.16b, v15.16b, v4.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	FMOVQ 48(R1), F16
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x6e232e17 // uqsub v23.16b, v16.16b, v3.16b
+	WORD $0x6e222e10 // uqsub v16.16b, v16.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e10 // umin v16.16b, v16.16b, v4.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	FMOVQ 80(R1), F17
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x6e232e37 // uqsub v23.16b, v17.16b, v3.16b
+	WORD $0x6e222e31 // uqsub v17.16b, v17.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e31 // umin v17.16b, v17.16b, v4.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	FMOVQ 112(R1), F18
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x6e232e57 // uqsub v23.16b, v18.16b, v3.16b
+	WORD $0x6e222e52 // uqsub v18.16b, v18.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e52 // umin v18.16b, v18.16b, v4.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	FMOVQ 144(R1), F19
+	WORD $0x4e338677 // add v23.16b, v19.16b, v19.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	WORD $0x6e232e77 // uqsub v23.16b, v19.16b, v3.16b
+	WORD $0x6e222e73 // uqsub v19.16b, v19.16b, v2.16b
+	PRFM 64(R5), PLDL1KEEP
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e73 // umin v19.16b, v19.16b, v4.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	FMOVQ 176(R1), F20
+	WORD $0x4e348697 // add v23.16b, v20.16b, v20.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	WORD $0x6e232e97 // uqsub v23.16b, v20.16b, v3.16b
+	WORD $0x6e222e94 // uqsub v20.16b, v20.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e94 // umin v20.16b, v20.16b, v4.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	FMOVQ 208(R1), F21
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	WORD $0x6e232eb7 // uqsub v23.16b, v21.16b, v3.16b
+	WORD $0x6e222eb5 // uqsub v21.16b, v21.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246eb5 // umin v21.16b, v21.16b, v4.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	FMOVQ 240(R1), F22
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x6e232ed7 // uqsub v23.16b, v22.16b, v3.16b
+	WORD $0x6e222ed6 // uqsub v22.16b, v22.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ed6 // umin v22.16b, v22.16b, v4.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	FLDPQ 48(R2), (F23, F24)
+	MOVD $84(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca6 // orr v6.16b, v5.16b, v5.16b
+	WORD $0x4f97e0e5 // sdot v5.4s, v7.16b, v23.4b[0]
+	WORD $0x4fb7e105 // sdot v5.4s, v8.16b, v23.4b[1]
+	WORD $0x4f97e925 // sdot v5.4s, v9.16b, v23.4b[2]
+	WORD $0x4fb7e945 // sdot v5.4s, v10.16b, v23.4b[3]
+	WORD $0x4f98e165 // sdot v5.4s, v11.16b, v24.4b[0]
+	WORD $0x4fb8e185 // sdot v5.4s, v12.16b, v24.4b[1]
+	WORD $0x4f98e9a5 // sdot v5.4s, v13.16b, v24.4b[2]
+	WORD $0x4fb8e9c5 // sdot v5.4s, v14.16b, v24.4b[3]
+	WORD $0x4f97e1e6 // sdot v6.4s, v15.16b, v23.4b[0]
+	WORD $0x4fb7e206 // sdot v6.4s, v16.16b, v23.4b[1]
+	WORD $0x4f97ea26 // sdot v6.4s, v17.16b, v23.4b[2]
+	WORD $0x4fb7ea46 // sdot v6.4s, v18.16b, v23.4b[3]
+	WORD $0x4f98e266 // sdot v6.4s, v19.16b, v24.4b[0]
+	WORD $0x4fb8e286 // sdot v6.4s, v20.16b, v24.4b[1]
+	WORD $0x4f98eaa6 // sdot v6.4s, v21.16b, v24.4b[2]
+	WORD $0x4fb8eac6 // sdot v6.4s, v22.16b, v24.4b[3]
+	FMOVD 416(R1), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	FMOVD 424(R1), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	MOVD $80(R2), R20
+	VLD1R (R20), [V11.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
+	FMOVQ 0(R1), F7
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x6e232cf7 // uqsub v23.16b, v7.16b, v3.16b
+	WORD $0x6e222ce7 // uqsub v7.16b, v7.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ce7 // umin v7.16b, v7.16b, v4.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	FMOVQ 32(R1), F8
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x6e232d17 // uqsub v23.16b, v8.16b, v3.16b
+	WORD $0x6e222d08 // uqsub v8.16b, v8.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d08 // umin v8.16b, v8.16b, v4.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	FMOVQ 64(R1), F9
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x6e232d37 // uqsub v23.16b, v9.16b, v3.16b
+	WORD $0x6e222d29 // uqsub v9.16b, v9.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d29 // umin v9.16b, v9.16b, v4.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	FMOVQ 96(R1), F10
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	WORD $0x6e232d57 // uqsub v23.16b, v10.16b, v3.16b
+	WORD $0x6e222d4a // uqsub v10.16b, v10.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d4a // umin v10.16b, v10.16b, v4.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	FMOVQ 128(R1), F11
+	WORD $0x4e2b8577 // add v23.16b, v11.16b, v11.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	WORD $0x4e2b8577 // add v23.16b, v11.16b, v11.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	WORD $0x6e232d77 // uqsub v23.16b, v11.16b, v3.16b
+	WORD $0x6e222d6b // uqsub v11.16b, v11.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d6b // umin v11.16b, v11.16b, v4.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	FMOVQ 160(R1), F12
+	WORD $0x4e2c8597 // add v23.16b, v12.16b, v12.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	WORD $0x4e2c8597 // add v23.16b, v12.16b, v12.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	WORD $0x6e232d97 // uqsub v23.16b, v12.16b, v3.16b
+	WORD $0x6e222d8c // uqsub v12.16b, v12.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d8c // umin v12.16b, v12.16b, v4.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	FMOVQ 192(R1), F13
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x6e232db7 // uqsub v23.16b, v13.16b, v3.16b
+	WORD $0x6e222dad // uqsub v13.16b, v13.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dad // umin v13.16b, v13.16b, v4.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	FMOVQ 224(R1), F14
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x6e232dd7 // uqsub v23.16b, v14.16b, v3.16b
+	WORD $0x6e222dce // uqsub v14.16b, v14.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dce // umin v14.16b, v14.16b, v4.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	FMOVQ 16(R1), F15
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x6e232df7 // uqsub v23.16b, v15.16b, v3.16b
+	WORD $0x6e222def // uqsub v15.16b, v15.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246def // umin v15.16b, v15.16b, v4.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	FMOVQ 48(R1), F16
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x6e232e17 // uqsub v23.16b, v16.16b, v3.16b
+	WORD $0x6e222e10 // uqsub v16.16b, v16.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e10 // umin v16.16b, v16.16b, v4.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	FMOVQ 80(R1), F17
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x6e232e37 // uqsub v23.16b, v17.16b, v3.16b
+	WORD $0x6e222e31 // uqsub v17.16b, v17.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e31 // umin v17.16b, v17.16b, v4.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	FMOVQ 112(R1), F18
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x6e232e57 // uqsub v23.16b, v18.16b, v3.16b
+	WORD $0x6e222e52 // uqsub v18.16b, v18.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e52 // umin v18.16b, v18.16b, v4.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	FMOVQ 144(R1), F19
+	WORD $0x4e338677 // add v23.16b, v19.16b, v19.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	WORD $0x4e338677 // add v23.16b, v19.16b, v19.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	WORD $0x6e232e77 // uqsub v23.16b, v19.16b, v3.16b
+	WORD $0x6e222e73 // uqsub v19.16b, v19.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e73 // umin v19.16b, v19.16b, v4.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	FMOVQ 176(R1), F20
+	WORD $0x4e348697 // add v23.16b, v20.16b, v20.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	WORD $0x4e348697 // add v23.16b, v20.16b, v20.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	WORD $0x6e232e97 // uqsub v23.16b, v20.16b, v3.16b
+	WORD $0x6e222e94 // uqsub v20.16b, v20.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e94 // umin v20.16b, v20.16b, v4.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	FMOVQ 208(R1), F21
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	WORD $0x6e232eb7 // uqsub v23.16b, v21.16b, v3.16b
+	WORD $0x6e222eb5 // uqsub v21.16b, v21.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246eb5 // umin v21.16b, v21.16b, v4.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	FMOVQ 240(R1), F22
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x6e232ed7 // uqsub v23.16b, v22.16b, v3.16b
+	WORD $0x6e222ed6 // uqsub v22.16b, v22.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ed6 // umin v22.16b, v22.16b, v4.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	FLDPQ 96(R2), (F23, F24)
+	MOVD $132(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca6 // orr v6.16b, v5.16b, v5.16b
+	WORD $0x4f97e0e5 // sdot v5.4s, v7.16b, v23.4b[0]
+	WORD $0x4fb7e105 // sdot v5.4s, v8.16b, v23.4b[1]
+	WORD $0x4f97e925 // sdot v5.4s, v9.16b, v23.4b[2]
+	WORD $0x4fb7e945 // sdot v5.4s, v10.16b, v23.4b[3]
+	PRFM 128(R5), PLDL1KEEP
+	WORD $0x4f98e165 // sdot v5.4s, v11.16b, v24.4b[0]
+	WORD $0x4fb8e185 // sdot v5.4s, v12.16b, v24.4b[1]
+	WORD $0x4f98e9a5 // sdot v5.4s, v13.16b, v24.4b[2]
+	WORD $0x4fb8e9c5 // sdot v5.4s, v14.16b, v24.4b[3]
+	WORD $0x4f97e1e6 // sdot v6.4s, v15.16b, v23.4b[0]
+	WORD $0x4fb7e206 // sdot v6.4s, v16.16b, v23.4b[1]
+	WORD $0x4f97ea26 // sdot v6.4s, v17.16b, v23.4b[2]
+	WORD $0x4fb7ea46 // sdot v6.4s, v18.16b, v23.4b[3]
+	WORD $0x4f98e266 // sdot v6.4s, v19.16b, v24.4b[0]
+	WORD $0x4fb8e286 // sdot v6.4s, v20.16b, v24.4b[1]
+	WORD $0x4f98eaa6 // sdot v6.4s, v21.16b, v24.4b[2]
+	WORD $0x4fb8eac6 // sdot v6.4s, v22.16b, v24.4b[3]
+	FMOVD 416(R1), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	FMOVD 424(R1), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	MOVD $128(R2), R20
+	VLD1R (R20), [V11.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
+	FMOVQ 0(R1), F7
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x6e232cf7 // uqsub v23.16b, v7.16b, v3.16b
+	WORD $0x6e222ce7 // uqsub v7.16b, v7.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ce7 // umin v7.16b, v7.16b, v4.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	FMOVQ 32(R1), F8
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x6e232d17 // uqsub v23.16b, v8.16b, v3.16b
+	WORD $0x6e222d08 // uqsub v8.16b, v8.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d08 // umin v8.16b, v8.16b, v4.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	FMOVQ 64(R1), F9
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x6e232d37 // uqsub v23.16b, v9.16b, v3.16b
+	WORD $0x6e222d29 // uqsub v9.16b, v9.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d29 // umin v9.16b, v9.16b, v4.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	FMOVQ 96(R1), F10
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	WORD $0x6e232d57 // uqsub v23.16b, v10.16b, v3.16b
+	WORD $0x6e222d4a // uqsub v10.16b, v10.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d4a // umin v10.16b, v10.16b, v4.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	FMOVQ 128(R1), F11
+	WORD $0x4e2b8577 // add v23.16b, v11.16b, v11.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	WORD $0x4e2b8577 // add v23.16b, v11.16b, v11.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	WORD $0x4e2b8577 // add v23.16b, v11.16b, v11.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	WORD $0x6e232d77 // uqsub v23.16b, v11.16b, v3.16b
+	WORD $0x6e222d6b // uqsub v11.16b, v11.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d6b // umin v11.16b, v11.16b, v4.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	FMOVQ 160(R1), F12
+	WORD $0x4e2c8597 // add v23.16b, v12.16b, v12.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	WORD $0x4e2c8597 // add v23.16b, v12.16b, v12.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	WORD $0x4e2c8597 // add v23.16b, v12.16b, v12.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	WORD $0x6e232d97 // uqsub v23.16b, v12.16b, v3.16b
+	WORD $0x6e222d8c // uqsub v12.16b, v12.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d8c // umin v12.16b, v12.16b, v4.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	FMOVQ 192(R1), F13
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x6e232db7 // uqsub v23.16b, v13.16b, v3.16b
+	WORD $0x6e222dad // uqsub v13.16b, v13.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dad // umin v13.16b, v13.16b, v4.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	FMOVQ 224(R1), F14
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x6e232dd7 // uqsub v23.16b, v14.16b, v3.16b
+	WORD $0x6e222dce // uqsub v14.16b, v14.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dce // umin v14.16b, v14.16b, v4.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	FMOVQ 16(R1), F15
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x6e232df7 // uqsub v23.16b, v15.16b, v3.16b
+	WORD $0x6e222def // uqsub v15.16b, v15.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246def // umin v15.16b, v15.16b, v4.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	FMOVQ 48(R1), F16
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x6e232e17 // uqsub v23.16b, v16.16b, v3.16b
+	WORD $0x6e222e10 // uqsub v16.16b, v16.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e10 // umin v16.16b, v16.16b, v4.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	FMOVQ 80(R1), F17
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x6e232e37 // uqsub v23.16b, v17.16b, v3.16b
+	WORD $0x6e222e31 // uqsub v17.16b, v17.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e31 // umin v17.16b, v17.16b, v4.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	FMOVQ 112(R1), F18
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x6e232e57 // uqsub v23.16b, v18.16b, v3.16b
+	WORD $0x6e222e52 // uqsub v18.16b, v18.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e52 // umin v18.16b, v18.16b, v4.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	FMOVQ 144(R1), F19
+	WORD $0x4e338677 // add v23.16b, v19.16b, v19.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	WORD $0x4e338677 // add v23.16b, v19.16b, v19.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	WORD $0x4e338677 // add v23.16b, v19.16b, v19.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	WORD $0x6e232e77 // uqsub v23.16b, v19.16b, v3.16b
+	WORD $0x6e222e73 // uqsub v19.16b, v19.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e73 // umin v19.16b, v19.16b, v4.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	FMOVQ 176(R1), F20
+	WORD $0x4e348697 // add v23.16b, v20.16b, v20.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	WORD $0x4e348697 // add v23.16b, v20.16b, v20.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	WORD $0x4e348697 // add v23.16b, v20.16b, v20.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	WORD $0x6e232e97 // uqsub v23.16b, v20.16b, v3.16b
+	WORD $0x6e222e94 // uqsub v20.16b, v20.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e94 // umin v20.16b, v20.16b, v4.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	FMOVQ 208(R1), F21
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	WORD $0x6e232eb7 // uqsub v23.16b, v21.16b, v3.16b
+	WORD $0x6e222eb5 // uqsub v21.16b, v21.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246eb5 // umin v21.16b, v21.16b, v4.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	FMOVQ 240(R1), F22
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x6e232ed7 // uqsub v23.16b, v22.16b, v3.16b
+	WORD $0x6e222ed6 // uqsub v22.16b, v22.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ed6 // umin v22.16b, v22.16b, v4.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	FLDPQ 144(R2), (F23, F24)
+	MOVD $180(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca6 // orr v6.16b, v5.16b, v5.16b
+	WORD $0x4f97e0e5 // sdot v5.4s, v7.16b, v23.4b[0]
+	WORD $0x4fb7e105 // sdot v5.4s, v8.16b, v23.4b[1]
+	WORD $0x4f97e925 // sdot v5.4s, v9.16b, v23.4b[2]
+	WORD $0x4fb7e945 // sdot v5.4s, v10.16b, v23.4b[3]
+	WORD $0x4f98e165 // sdot v5.4s, v11.16b, v24.4b[0]
+	WORD $0x4fb8e185 // sdot v5.4s, v12.16b, v24.4b[1]
+	PRFM 192(R5), PLDL1KEEP
+	WORD $0x4f98e9a5 // sdot v5.4s, v13.16b, v24.4b[2]
+	WORD $0x4fb8e9c5 // sdot v5.4s, v14.16b, v24.4b[3]
+	WORD $0x4f97e1e6 // sdot v6.4s, v15.16b, v23.4b[0]
+	WORD $0x4fb7e206 // sdot v6.4s, v16.16b, v23.4b[1]
+	WORD $0x4f97ea26 // sdot v6.4s, v17.16b, v23.4b[2]
+	WORD $0x4fb7ea46 // sdot v6.4s, v18.16b, v23.4b[3]
+	WORD $0x4f98e266 // sdot v6.4s, v19.16b, v24.4b[0]
+	WORD $0x4fb8e286 // sdot v6.4s, v20.16b, v24.4b[1]
+	WORD $0x4f98eaa6 // sdot v6.4s, v21.16b, v24.4b[2]
+	WORD $0x4fb8eac6 // sdot v6.4s, v22.16b, v24.4b[3]
+	FMOVD 416(R1), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	FMOVD 424(R1), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	MOVD $176(R2), R20
+	VLD1R (R20), [V11.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
+	FMOVQ 0(R1), F7
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x6e232cf7 // uqsub v23.16b, v7.16b, v3.16b
+	WORD $0x6e222ce7 // uqsub v7.16b, v7.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ce7 // umin v7.16b, v7.16b, v4.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	FMOVQ 32(R1), F8
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x6e232d17 // uqsub v23.16b, v8.16b, v3.16b
+	WORD $0x6e222d08 // uqsub v8.16b, v8.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d08 // umin v8.16b, v8.16b, v4.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	FMOVQ 64(R1), F9
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x6e232d37 // uqsub v23.16b, v9.16b, v3.16b
+	WORD $0x6e222d29 // uqsub v9.16b, v9.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d29 // umin v9.16b, v9.16b, v4.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	FMOVQ 96(R1), F10
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	WORD $0x6e232d57 // uqsub v23.16b, v10.16b, v3.16b
+	WORD $0x6e222d4a // uqsub v10.16b, v10.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d4a // umin v10.16b, v10.16b, v4.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	FMOVQ 128(R1), F11
+	WORD $0x4e2b8577 // add v23.16b, v11.16b, v11.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	WORD $0x4e2b8577 // add v23.16b, v11.16b, v11.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	WORD $0x4e2b8577 // add v23.16b, v11.16b, v11.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	WORD $0x4e2b8577 // add v23.16b, v11.16b, v11.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	WORD $0x6e232d77 // uqsub v23.16b, v11.16b, v3.16b
+	WORD $0x6e222d6b // uqsub v11.16b, v11.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d6b // umin v11.16b, v11.16b, v4.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	FMOVQ 160(R1), F12
+	WORD $0x4e2c8597 // add v23.16b, v12.16b, v12.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	WORD $0x4e2c8597 // add v23.16b, v12.16b, v12.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	WORD $0x4e2c8597 // add v23.16b, v12.16b, v12.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	WORD $0x4e2c8597 // add v23.16b, v12.16b, v12.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	WORD $0x6e232d97 // uqsub v23.16b, v12.16b, v3.16b
+	WORD $0x6e222d8c // uqsub v12.16b, v12.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d8c // umin v12.16b, v12.16b, v4.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	FMOVQ 192(R1), F13
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x6e232db7 // uqsub v23.16b, v13.16b, v3.16b
+	WORD $0x6e222dad // uqsub v13.16b, v13.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dad // umin v13.16b, v13.16b, v4.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	FMOVQ 224(R1), F14
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x6e232dd7 // uqsub v23.16b, v14.16b, v3.16b
+	WORD $0x6e222dce // uqsub v14.16b, v14.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dce // umin v14.16b, v14.16b, v4.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	FMOVQ 16(R1), F15
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x6e232df7 // uqsub v23.16b, v15.16b, v3.16b
+	WORD $0x6e222def // uqsub v15.16b, v15.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246def // umin v15.16b, v15.16b, v4.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	FMOVQ 48(R1), F16
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x6e232e17 // uqsub v23.16b, v16.16b, v3.16b
+	WORD $0x6e222e10 // uqsub v16.16b, v16.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e10 // umin v16.16b, v16.16b, v4.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	FMOVQ 80(R1), F17
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x6e232e37 // uqsub v23.16b, v17.16b, v3.16b
+	WORD $0x6e222e31 // uqsub v17.16b, v17.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e31 // umin v17.16b, v17.16b, v4.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	FMOVQ 112(R1), F18
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x6e232e57 // uqsub v23.16b, v18.16b, v3.16b
+	WORD $0x6e222e52 // uqsub v18.16b, v18.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e52 // umin v18.16b, v18.16b, v4.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	FMOVQ 144(R1), F19
+	WORD $0x4e338677 // add v23.16b, v19.16b, v19.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	WORD $0x4e338677 // add v23.16b, v19.16b, v19.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	WORD $0x4e338677 // add v23.16b, v19.16b, v19.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	WORD $0x4e338677 // add v23.16b, v19.16b, v19.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	WORD $0x6e232e77 // uqsub v23.16b, v19.16b, v3.16b
+	WORD $0x6e222e73 // uqsub v19.16b, v19.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e73 // umin v19.16b, v19.16b, v4.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	FMOVQ 176(R1), F20
+	WORD $0x4e348697 // add v23.16b, v20.16b, v20.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	WORD $0x4e348697 // add v23.16b, v20.16b, v20.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	WORD $0x4e348697 // add v23.16b, v20.16b, v20.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	WORD $0x4e348697 // add v23.16b, v20.16b, v20.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	WORD $0x6e232e97 // uqsub v23.16b, v20.16b, v3.16b
+	WORD $0x6e222e94 // uqsub v20.16b, v20.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e94 // umin v20.16b, v20.16b, v4.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	FMOVQ 208(R1), F21
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	PRFM 256(R5), PLDL1KEEP
+	WORD $0x6e232eb7 // uqsub v23.16b, v21.16b, v3.16b
+	WORD $0x6e222eb5 // uqsub v21.16b, v21.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246eb5 // umin v21.16b, v21.16b, v4.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	FMOVQ 240(R1), F22
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x6e232ed7 // uqsub v23.16b, v22.16b, v3.16b
+	WORD $0x6e222ed6 // uqsub v22.16b, v22.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ed6 // umin v22.16b, v22.16b, v4.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	FLDPQ 192(R2), (F23, F24)
+	MOVD $228(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca6 // orr v6.16b, v5.16b, v5.16b
+	WORD $0x4f97e0e5 // sdot v5.4s, v7.16b, v23.4b[0]
+	WORD $0x4fb7e105 // sdot v5.4s, v8.16b, v23.4b[1]
+	WORD $0x4f97e925 // sdot v5.4s, v9.16b, v23.4b[2]
+	WORD $0x4fb7e945 // sdot v5.4s, v10.16b, v23.4b[3]
+	WORD $0x4f98e165 // sdot v5.4s, v11.16b, v24.4b[0]
+	WORD $0x4fb8e185 // sdot v5.4s, v12.16b, v24.4b[1]
+	WORD $0x4f98e9a5 // sdot v5.4s, v13.16b, v24.4b[2]
+	WORD $0x4fb8e9c5 // sdot v5.4s, v14.16b, v24.4b[3]
+	WORD $0x4f97e1e6 // sdot v6.4s, v15.16b, v23.4b[0]
+	WORD $0x4fb7e206 // sdot v6.4s, v16.16b, v23.4b[1]
+	WORD $0x4f97ea26 // sdot v6.4s, v17.16b, v23.4b[2]
+	WORD $0x4fb7ea46 // sdot v6.4s, v18.16b, v23.4b[3]
+	WORD $0x4f98e266 // sdot v6.4s, v19.16b, v24.4b[0]
+	WORD $0x4fb8e286 // sdot v6.4s, v20.16b, v24.4b[1]
+	WORD $0x4f98eaa6 // sdot v6.4s, v21.16b, v24.4b[2]
+	WORD $0x4fb8eac6 // sdot v6.4s, v22.16b, v24.4b[3]
+	FMOVD 416(R1), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	FMOVD 424(R1), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	MOVD $224(R2), R20
+	VLD1R (R20), [V11.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
+	FMOVQ 256(R1), F7
+	WORD $0x6e232cf7 // uqsub v23.16b, v7.16b, v3.16b
+	WORD $0x6e222ce7 // uqsub v7.16b, v7.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ce7 // umin v7.16b, v7.16b, v4.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	FMOVQ 288(R1), F8
+	WORD $0x6e232d17 // uqsub v23.16b, v8.16b, v3.16b
+	WORD $0x6e222d08 // uqsub v8.16b, v8.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d08 // umin v8.16b, v8.16b, v4.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	FMOVQ 320(R1), F9
+	WORD $0x6e232d37 // uqsub v23.16b, v9.16b, v3.16b
+	WORD $0x6e222d29 // uqsub v9.16b, v9.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d29 // umin v9.16b, v9.16b, v4.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	FMOVQ 352(R1), F10
+	WORD $0x6e232d57 // uqsub v23.16b, v10.16b, v3.16b
+	WORD $0x6e222d4a // uqsub v10.16b, v10.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d4a // umin v10.16b, v10.16b, v4.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	FMOVQ 256(R1), F11
+	WORD $0x4e2b8577 // add v23.16b, v11.16b, v11.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	WORD $0x6e232d77 // uqsub v23.16b, v11.16b, v3.16b
+	WORD $0x6e222d6b // uqsub v11.16b, v11.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d6b // umin v11.16b, v11.16b, v4.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	FMOVQ 288(R1), F12
+	WORD $0x4e2c8597 // add v23.16b, v12.16b, v12.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	WORD $0x6e232d97 // uqsub v23.16b, v12.16b, v3.16b
+	WORD $0x6e222d8c // uqsub v12.16b, v12.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d8c // umin v12.16b, v12.16b, v4.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	FMOVQ 320(R1), F13
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x6e232db7 // uqsub v23.16b, v13.16b, v3.16b
+	WORD $0x6e222dad // uqsub v13.16b, v13.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dad // umin v13.16b, v13.16b, v4.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	FMOVQ 352(R1), F14
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x6e232dd7 // uqsub v23.16b, v14.16b, v3.16b
+	WORD $0x6e222dce // uqsub v14.16b, v14.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dce // umin v14.16b, v14.16b, v4.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	FMOVQ 272(R1), F15
+	WORD $0x6e232df7 // uqsub v23.16b, v15.16b, v3.16b
+	WORD $0x6e222def // uqsub v15.16b, v15.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246def // umin v15.16b, v15.16b, v4.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	FMOVQ 304(R1), F16
+	WORD $0x6e232e17 // uqsub v23.16b, v16.16b, v3.16b
+	WORD $0x6e222e10 // uqsub v16.16b, v16.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e10 // umin v16.16b, v16.16b, v4.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	FMOVQ 336(R1), F17
+	WORD $0x6e232e37 // uqsub v23.16b, v17.16b, v3.16b
+	WORD $0x6e222e31 // uqsub v17.16b, v17.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e31 // umin v17.16b, v17.16b, v4.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	FMOVQ 368(R1), F18
+	WORD $0x6e232e57 // uqsub v23.16b, v18.16b, v3.16b
+	WORD $0x6e222e52 // uqsub v18.16b, v18.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e52 // umin v18.16b, v18.16b, v4.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	FMOVQ 272(R1), F19
+	WORD $0x4e338677 // add v23.16b, v19.16b, v19.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	WORD $0x6e232e77 // uqsub v23.16b, v19.16b, v3.16b
+	WORD $0x6e222e73 // uqsub v19.16b, v19.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e73 // umin v19.16b, v19.16b, v4.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	FMOVQ 304(R1), F20
+	WORD $0x4e348697 // add v23.16b, v20.16b, v20.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	WORD $0x6e232e97 // uqsub v23.16b, v20.16b, v3.16b
+	WORD $0x6e222e94 // uqsub v20.16b, v20.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e94 // umin v20.16b, v20.16b, v4.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	FMOVQ 336(R1), F21
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	WORD $0x6e232eb7 // uqsub v23.16b, v21.16b, v3.16b
+	WORD $0x6e222eb5 // uqsub v21.16b, v21.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246eb5 // umin v21.16b, v21.16b, v4.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	FMOVQ 368(R1), F22
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x6e232ed7 // uqsub v23.16b, v22.16b, v3.16b
+	WORD $0x6e222ed6 // uqsub v22.16b, v22.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ed6 // umin v22.16b, v22.16b, v4.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	FLDPQ 240(R2), (F23, F24)
+	MOVD $276(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca6 // orr v6.16b, v5.16b, v5.16b
+	WORD $0x4f97e0e5 // sdot v5.4s, v7.16b, v23.4b[0]
+	WORD $0x4fb7e105 // sdot v5.4s, v8.16b, v23.4b[1]
+	WORD $0x4f97e925 // sdot v5.4s, v9.16b, v23.4b[2]
+	WORD $0x4fb7e945 // sdot v5.4s, v10.16b, v23.4b[3]
+	WORD $0x4f98e165 // sdot v5.4s, v11.16b, v24.4b[0]
+	WORD $0x4fb8e185 // sdot v5.4s, v12.16b, v24.4b[1]
+	WORD $0x4f98e9a5 // sdot v5.4s, v13.16b, v24.4b[2]
+	WORD $0x4fb8e9c5 // sdot v5.4s, v14.16b, v24.4b[3]
+	WORD $0x4f97e1e6 // sdot v6.4s, v15.16b, v23.4b[0]
+	WORD $0x4fb7e206 // sdot v6.4s, v16.16b, v23.4b[1]
+	WORD $0x4f97ea26 // sdot v6.4s, v17.16b, v23.4b[2]
+	WORD $0x4fb7ea46 // sdot v6.4s, v18.16b, v23.4b[3]
+	WORD $0x4f98e266 // sdot v6.4s, v19.16b, v24.4b[0]
+	WORD $0x4fb8e286 // sdot v6.4s, v20.16b, v24.4b[1]
+	WORD $0x4f98eaa6 // sdot v6.4s, v21.16b, v24.4b[2]
+	WORD $0x4fb8eac6 // sdot v6.4s, v22.16b, v24.4b[3]
+	FMOVD 416(R1), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	FMOVD 424(R1), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	MOVD $272(R2), R20
+	VLD1R (R20), [V11.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
+	FMOVQ 256(R1), F7
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x6e232cf7 // uqsub v23.16b, v7.16b, v3.16b
+	WORD $0x6e222ce7 // uqsub v7.16b, v7.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ce7 // umin v7.16b, v7.16b, v4.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	FMOVQ 288(R1), F8
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x6e232d17 // uqsub v23.16b, v8.16b, v3.16b
+	WORD $0x6e222d08 // uqsub v8.16b, v8.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d08 // umin v8.16b, v8.16b, v4.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	FMOVQ 320(R1), F9
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x6e232d37 // uqsub v23.16b, v9.16b, v3.16b
+	WORD $0x6e222d29 // uqsub v9.16b, v9.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d29 // umin v9.16b, v9.16b, v4.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	FMOVQ 352(R1), F10
+	PRFM 320(R5), PLDL1KEEP
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	WORD $0x6e232d57 // uqsub v23.16b, v10.16b, v3.16b
+	WORD $0x6e222d4a // uqsub v10.16b, v10.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d4a // umin v10.16b, v10.16b, v4.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	FMOVQ 256(R1), F11
+	WORD $0x4e2b8577 // add v23.16b, v11.16b, v11.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	WORD $0x4e2b8577 // add v23.16b, v11.16b, v11.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	WORD $0x4e2b8577 // add v23.16b, v11.16b, v11.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	WORD $0x6e232d77 // uqsub v23.16b, v11.16b, v3.16b
+	WORD $0x6e222d6b // uqsub v11.16b, v11.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d6b // umin v11.16b, v11.16b, v4.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	FMOVQ 288(R1), F12
+	WORD $0x4e2c8597 // add v23.16b, v12.16b, v12.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	WORD $0x4e2c8597 // add v23.16b, v12.16b, v12.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	WORD $0x4e2c8597 // add v23.16b, v12.16b, v12.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	WORD $0x6e232d97 // uqsub v23.16b, v12.16b, v3.16b
+	WORD $0x6e222d8c // uqsub v12.16b, v12.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d8c // umin v12.16b, v12.16b, v4.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	FMOVQ 320(R1), F13
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x6e232db7 // uqsub v23.16b, v13.16b, v3.16b
+	WORD $0x6e222dad // uqsub v13.16b, v13.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dad // umin v13.16b, v13.16b, v4.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	FMOVQ 352(R1), F14
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x6e232dd7 // uqsub v23.16b, v14.16b, v3.16b
+	WORD $0x6e222dce // uqsub v14.16b, v14.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dce // umin v14.16b, v14.16b, v4.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	FMOVQ 272(R1), F15
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x6e232df7 // uqsub v23.16b, v15.16b, v3.16b
+	WORD $0x6e222def // uqsub v15.16b, v15.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246def // umin v15.16b, v15.16b, v4.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	FMOVQ 304(R1), F16
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x6e232e17 // uqsub v23.16b, v16.16b, v3.16b
+	WORD $0x6e222e10 // uqsub v16.16b, v16.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e10 // umin v16.16b, v16.16b, v4.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	FMOVQ 336(R1), F17
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x6e232e37 // uqsub v23.16b, v17.16b, v3.16b
+	WORD $0x6e222e31 // uqsub v17.16b, v17.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e31 // umin v17.16b, v17.16b, v4.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	FMOVQ 368(R1), F18
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x6e232e57 // uqsub v23.16b, v18.16b, v3.16b
+	WORD $0x6e222e52 // uqsub v18.16b, v18.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e52 // umin v18.16b, v18.16b, v4.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	FMOVQ 272(R1), F19
+	WORD $0x4e338677 // add v23.16b, v19.16b, v19.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	WORD $0x4e338677 // add v23.16b, v19.16b, v19.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	WORD $0x4e338677 // add v23.16b, v19.16b, v19.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	WORD $0x6e232e77 // uqsub v23.16b, v19.16b, v3.16b
+	WORD $0x6e222e73 // uqsub v19.16b, v19.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e73 // umin v19.16b, v19.16b, v4.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	FMOVQ 304(R1), F20
+	WORD $0x4e348697 // add v23.16b, v20.16b, v20.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	WORD $0x4e348697 // add v23.16b, v20.16b, v20.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	WORD $0x4e348697 // add v23.16b, v20.16b, v20.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	WORD $0x6e232e97 // uqsub v23.16b, v20.16b, v3.16b
+	WORD $0x6e222e94 // uqsub v20.16b, v20.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e94 // umin v20.16b, v20.16b, v4.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	FMOVQ 336(R1), F21
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	WORD $0x6e232eb7 // uqsub v23.16b, v21.16b, v3.16b
+	WORD $0x6e222eb5 // uqsub v21.16b, v21.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246eb5 // umin v21.16b, v21.16b, v4.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	FMOVQ 368(R1), F22
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x6e232ed7 // uqsub v23.16b, v22.16b, v3.16b
+	WORD $0x6e222ed6 // uqsub v22.16b, v22.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ed6 // umin v22.16b, v22.16b, v4.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	FLDPQ 288(R2), (F23, F24)
+	MOVD $324(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca6 // orr v6.16b, v5.16b, v5.16b
+	WORD $0x4f97e0e5 // sdot v5.4s, v7.16b, v23.4b[0]
+	WORD $0x4fb7e105 // sdot v5.4s, v8.16b, v23.4b[1]
+	WORD $0x4f97e925 // sdot v5.4s, v9.16b, v23.4b[2]
+	WORD $0x4fb7e945 // sdot v5.4s, v10.16b, v23.4b[3]
+	WORD $0x4f98e165 // sdot v5.4s, v11.16b, v24.4b[0]
+	WORD $0x4fb8e185 // sdot v5.4s, v12.16b, v24.4b[1]
+	WORD $0x4f98e9a5 // sdot v5.4s, v13.16b, v24.4b[2]
+	WORD $0x4fb8e9c5 // sdot v5.4s, v14.16b, v24.4b[3]
+	WORD $0x4f97e1e6 // sdot v6.4s, v15.16b, v23.4b[0]
+	WORD $0x4fb7e206 // sdot v6.4s, v16.16b, v23.4b[1]
+	WORD $0x4f97ea26 // sdot v6.4s, v17.16b, v23.4b[2]
+	WORD $0x4fb7ea46 // sdot v6.4s, v18.16b, v23.4b[3]
+	WORD $0x4f98e266 // sdot v6.4s, v19.16b, v24.4b[0]
+	WORD $0x4fb8e286 // sdot v6.4s, v20.16b, v24.4b[1]
+	WORD $0x4f98eaa6 // sdot v6.4s, v21.16b, v24.4b[2]
+	WORD $0x4fb8eac6 // sdot v6.4s, v22.16b, v24.4b[3]
+	FMOVD 416(R1), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	FMOVD 424(R1), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	MOVD $320(R2), R20
+	VLD1R (R20), [V11.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
+	FMOVQ 256(R1), F7
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	WORD $0x6e232cf7 // uqsub v23.16b, v7.16b, v3.16b
+	WORD $0x6e222ce7 // uqsub v7.16b, v7.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ce7 // umin v7.16b, v7.16b, v4.16b
+	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
+	FMOVQ 288(R1), F8
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x4e288517 // add v23.16b, v8.16b, v8.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	WORD $0x6e232d17 // uqsub v23.16b, v8.16b, v3.16b
+	WORD $0x6e222d08 // uqsub v8.16b, v8.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d08 // umin v8.16b, v8.16b, v4.16b
+	WORD $0x4e378508 // add v8.16b, v8.16b, v23.16b
+	FMOVQ 320(R1), F9
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x4e298537 // add v23.16b, v9.16b, v9.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	WORD $0x6e232d37 // uqsub v23.16b, v9.16b, v3.16b
+	WORD $0x6e222d29 // uqsub v9.16b, v9.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d29 // umin v9.16b, v9.16b, v4.16b
+	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
+	FMOVQ 352(R1), F10
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	PRFM 384(R5), PLDL1KEEP
+	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	WORD $0x6e232d57 // uqsub v23.16b, v10.16b, v3.16b
+	WORD $0x6e222d4a // uqsub v10.16b, v10.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d4a // umin v10.16b, v10.16b, v4.16b
+	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
+	FMOVQ 384(R1), F11
+	WORD $0x6e232d77 // uqsub v23.16b, v11.16b, v3.16b
+	WORD $0x6e222d6b // uqsub v11.16b, v11.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d6b // umin v11.16b, v11.16b, v4.16b
+	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
+	FMOVQ 384(R1), F12
+	WORD $0x4e2c8597 // add v23.16b, v12.16b, v12.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	WORD $0x6e232d97 // uqsub v23.16b, v12.16b, v3.16b
+	WORD $0x6e222d8c // uqsub v12.16b, v12.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246d8c // umin v12.16b, v12.16b, v4.16b
+	WORD $0x4e37858c // add v12.16b, v12.16b, v23.16b
+	FMOVQ 384(R1), F13
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x4e2d85b7 // add v23.16b, v13.16b, v13.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	WORD $0x6e232db7 // uqsub v23.16b, v13.16b, v3.16b
+	WORD $0x6e222dad // uqsub v13.16b, v13.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dad // umin v13.16b, v13.16b, v4.16b
+	WORD $0x4e3785ad // add v13.16b, v13.16b, v23.16b
+	FMOVQ 384(R1), F14
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x4e2e85d7 // add v23.16b, v14.16b, v14.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	WORD $0x6e232dd7 // uqsub v23.16b, v14.16b, v3.16b
+	WORD $0x6e222dce // uqsub v14.16b, v14.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246dce // umin v14.16b, v14.16b, v4.16b
+	WORD $0x4e3785ce // add v14.16b, v14.16b, v23.16b
+	FMOVQ 272(R1), F15
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x4e2f85f7 // add v23.16b, v15.16b, v15.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	WORD $0x6e232df7 // uqsub v23.16b, v15.16b, v3.16b
+	WORD $0x6e222def // uqsub v15.16b, v15.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246def // umin v15.16b, v15.16b, v4.16b
+	WORD $0x4e3785ef // add v15.16b, v15.16b, v23.16b
+	FMOVQ 304(R1), F16
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x4e308617 // add v23.16b, v16.16b, v16.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	WORD $0x6e232e17 // uqsub v23.16b, v16.16b, v3.16b
+	WORD $0x6e222e10 // uqsub v16.16b, v16.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e10 // umin v16.16b, v16.16b, v4.16b
+	WORD $0x4e378610 // add v16.16b, v16.16b, v23.16b
+	FMOVQ 336(R1), F17
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x4e318637 // add v23.16b, v17.16b, v17.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	WORD $0x6e232e37 // uqsub v23.16b, v17.16b, v3.16b
+	WORD $0x6e222e31 // uqsub v17.16b, v17.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e31 // umin v17.16b, v17.16b, v4.16b
+	WORD $0x4e378631 // add v17.16b, v17.16b, v23.16b
+	FMOVQ 368(R1), F18
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x4e328657 // add v23.16b, v18.16b, v18.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	WORD $0x6e232e57 // uqsub v23.16b, v18.16b, v3.16b
+	WORD $0x6e222e52 // uqsub v18.16b, v18.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e52 // umin v18.16b, v18.16b, v4.16b
+	WORD $0x4e378652 // add v18.16b, v18.16b, v23.16b
+	FMOVQ 400(R1), F19
+	WORD $0x6e232e77 // uqsub v23.16b, v19.16b, v3.16b
+	WORD $0x6e222e73 // uqsub v19.16b, v19.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e73 // umin v19.16b, v19.16b, v4.16b
+	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
+	FMOVQ 400(R1), F20
+	WORD $0x4e348697 // add v23.16b, v20.16b, v20.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	WORD $0x6e232e97 // uqsub v23.16b, v20.16b, v3.16b
+	WORD $0x6e222e94 // uqsub v20.16b, v20.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246e94 // umin v20.16b, v20.16b, v4.16b
+	WORD $0x4e378694 // add v20.16b, v20.16b, v23.16b
+	FMOVQ 400(R1), F21
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	WORD $0x6e232eb7 // uqsub v23.16b, v21.16b, v3.16b
+	WORD $0x6e222eb5 // uqsub v21.16b, v21.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246eb5 // umin v21.16b, v21.16b, v4.16b
+	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
+	FMOVQ 400(R1), F22
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x4e3686d7 // add v23.16b, v22.16b, v22.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	WORD $0x6e232ed7 // uqsub v23.16b, v22.16b, v3.16b
+	WORD $0x6e222ed6 // uqsub v22.16b, v22.16b, v2.16b
+	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
+	WORD $0x6e246ed6 // umin v22.16b, v22.16b, v4.16b
+	WORD $0x4e3786d6 // add v22.16b, v22.16b, v23.16b
+	FLDPQ 336(R2), (F23, F24)
+	MOVD $372(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca6 // orr v6.16b, v5.16b, v5.16b
+	WORD $0x4f97e0e5 // sdot v5.4s, v7.16b, v23.4b[0]
+	WORD $0x4fb7e105 // sdot v5.4s, v8.16b, v23.4b[1]
+	WORD $0x4f97e925 // sdot v5.4s, v9.16b, v23.4b[2]
+	WORD $0x4fb7e945 // sdot v5.4s, v10.16b, v23.4b[3]
+	WORD $0x4f98e165 // sdot v5.4s, v11.16b, v24.4b[0]
+	WORD $0x4fb8e185 // sdot v5.4s, v12.16b, v24.4b[1]
+	WORD $0x4f98e9a5 // sdot v5.4s, v13.16b, v24.4b[2]
+	WORD $0x4fb8e9c5 // sdot v5.4s, v14.16b, v24.4b[3]
+	WORD $0x4f97e1e6 // sdot v6.4s, v15.16b, v23.4b[0]
+	WORD $0x4fb7e206 // sdot v6.4s, v16.16b, v23.4b[1]
+	WORD $0x4f97ea26 // sdot v6.4s, v17.16b, v23.4b[2]
+	WORD $0x4fb7ea46 // sdot v6.4s, v18.16b, v23.4b[3]
+	WORD $0x4f98e266 // sdot v6.4s, v19.16b, v24.4b[0]
+	WORD $0x4fb8e286 // sdot v6.4s, v20.16b, v24.4b[1]
+	WORD $0x4f98eaa6 // sdot v6.4s, v21.16b, v24.4b[2]
+	WORD $0x4fb8eac6 // sdot v6.4s, v22.16b, v24.4b[3]
+	FMOVD 416(R1), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	FMOVD 424(R1), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	MOVD $368(R2), R20
+	VLD1R (R20), [V11.S4]
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
+	ADD $432, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $384, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenTQ2_0<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 128(R21), F2
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 0(R1), (F5, F13)
+	FLDPQ 32(R1), (F6, F14)
+	FLDPQ 64(R1), (F7, F15)
+	FLDPQ 96(R1), (F8, F16)
+	FLDPQ 128(R1), (F9, F17)
+	FLDPQ 160(R1), (F10, F18)
+	FLDPQ 192(R1), (F11, F19)
+	FLDPQ 224(R1), (F12, F20)
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4e221e94 // and v20.16b, v20.16b, v2.16b
+	FLDPQ 0(R2), (F21, F22)
+	MOVD $36(R2), R20
+	VLD1R (R20), [V3.S4]
+	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 512(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 520(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD $32(R2), R20
+	VLD1R (R20), [V9.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	FLDPQ 0(R1), (F5, F13)
+	FLDPQ 32(R1), (F6, F14)
+	FLDPQ 64(R1), (F7, F15)
+	FLDPQ 96(R1), (F8, F16)
+	FLDPQ 128(R1), (F9, F17)
+	FLDPQ 160(R1), (F10, F18)
+	FLDPQ 192(R1), (F11, F19)
+	PRFM 64(R5), PLDL1KEEP
+	FLDPQ 224(R1), (F12, F20)
+	WORD $0x6f3e04a5 // ushr v5.4s, v5.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x6f3e04c6 // ushr v6.4s, v6.4s, #2
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x6f3e0631 // ushr v17.4s, v17.4s, #2
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x6f3e0652 // ushr v18.4s, v18.4s, #2
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x6f3e0673 // ushr v19.4s, v19.4s, #2
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
+	WORD $0x4e221e94 // and v20.16b, v20.16b, v2.16b
+	FLDPQ 48(R2), (F21, F22)
+	MOVD $84(R2), R20
+	VLD1R (R20), [V3.S4]
+	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 512(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 520(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD $80(R2), R20
+	VLD1R (R20), [V9.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	PRFM 128(R5), PLDL1KEEP
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	FLDPQ 0(R1), (F5, F13)
+	FLDPQ 32(R1), (F6, F14)
+	FLDPQ 64(R1), (F7, F15)
+	FLDPQ 96(R1), (F8, F16)
+	FLDPQ 128(R1), (F9, F17)
+	FLDPQ 160(R1), (F10, F18)
+	FLDPQ 192(R1), (F11, F19)
+	FLDPQ 224(R1), (F12, F20)
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x6f3c0694 // ushr v20.4s, v20.4s, #4
+	WORD $0x4e221e94 // and v20.16b, v20.16b, v2.16b
+	FLDPQ 96(R2), (F21, F22)
+	MOVD $132(R2), R20
+	VLD1R (R20), [V3.S4]
+	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	PRFM 192(R5), PLDL1KEEP
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 512(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 520(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD $128(R2), R20
+	VLD1R (R20), [V9.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	FLDPQ 0(R1), (F5, F13)
+	FLDPQ 32(R1), (F6, F14)
+	FLDPQ 64(R1), (F7, F15)
+	FLDPQ 96(R1), (F8, F16)
+	FLDPQ 128(R1), (F9, F17)
+	FLDPQ 160(R1), (F10, F18)
+	FLDPQ 192(R1), (F11, F19)
+	FLDPQ 224(R1), (F12, F20)
+	WORD $0x6f0a04a5 // ushr v5.16b, v5.16b, #6
+	WORD $0x6f0a04c6 // ushr v6.16b, v6.16b, #6
+	WORD $0x6f0a04e7 // ushr v7.16b, v7.16b, #6
+	WORD $0x6f0a0508 // ushr v8.16b, v8.16b, #6
+	WORD $0x6f0a0529 // ushr v9.16b, v9.16b, #6
+	WORD $0x6f0a054a // ushr v10.16b, v10.16b, #6
+	WORD $0x6f0a056b // ushr v11.16b, v11.16b, #6
+	WORD $0x6f0a058c // ushr v12.16b, v12.16b, #6
+	WORD $0x6f0a05ad // ushr v13.16b, v13.16b, #6
+	WORD $0x6f0a05ce // ushr v14.16b, v14.16b, #6
+	WORD $0x6f0a05ef // ushr v15.16b, v15.16b, #6
+	WORD $0x6f0a0610 // ushr v16.16b, v16.16b, #6
+	WORD $0x6f0a0631 // ushr v17.16b, v17.16b, #6
+	WORD $0x6f0a0652 // ushr v18.16b, v18.16b, #6
+	WORD $0x6f0a0673 // ushr v19.16b, v19.16b, #6
+	WORD $0x6f0a0694 // ushr v20.16b, v20.16b, #6
+	FLDPQ 144(R2), (F21, F22)
+	MOVD $180(R2), R20
+	VLD1R (R20), [V3.S4]
+	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 512(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 520(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD $176(R2), R20
+	PRFM 256(R5), PLDL1KEEP
+	VLD1R (R20), [V9.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	FLDPQ 256(R1), (F5, F13)
+	FLDPQ 288(R1), (F6, F14)
+	FLDPQ 320(R1), (F7, F15)
+	FLDPQ 352(R1), (F8, F16)
+	FLDPQ 384(R1), (F9, F17)
+	FLDPQ 416(R1), (F10, F18)
+	FLDPQ 448(R1), (F11, F19)
+	FLDPQ 480(R1), (F12, F20)
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x4e221e94 // and v20.16b, v20.16b, v2.16b
+	FLDPQ 192(R2), (F21, F22)
+	MOVD $228(R2), R20
+	VLD1R (R20), [V3.S4]
+	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 512(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 520(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD $224(R2), R20
+	VLD1R (R20), [V9.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	PRFM 320(R5), PLDL1KEEP
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	FLDPQ 256(R1), (F5, F13)
+	FLDPQ 288(R1), (F6, F14)
+	FLDPQ 320(R1), (F7, F15)
+	FLDPQ 352(R1), (F8, F16)
+	FLDPQ 384(R1), (F9, F17)
+	FLDPQ 416(R1), (F10, F18)
+	FLDPQ 448(R1), (F11, F19)
+	FLDPQ 480(R1), (F12, F20)
+	WORD $0x6f3e04a5 // ushr v5.4s, v5.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x6f3e04c6 // ushr v6.4s, v6.4s, #2
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x6f3e0631 // ushr v17.4s, v17.4s, #2
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x6f3e0652 // ushr v18.4s, v18.4s, #2
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x6f3e0673 // ushr v19.4s, v19.4s, #2
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
+	WORD $0x4e221e94 // and v20.16b, v20.16b, v2.16b
+	FLDPQ 240(R2), (F21, F22)
+	MOVD $276(R2), R20
+	VLD1R (R20), [V3.S4]
+	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 512(R1), F5
+	PRFM 384(R5), PLDL1KEEP
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 520(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD $272(R2), R20
+	VLD1R (R20), [V9.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	FLDPQ 256(R1), (F5, F13)
+	FLDPQ 288(R1), (F6, F14)
+	FLDPQ 320(R1), (F7, F15)
+	FLDPQ 352(R1), (F8, F16)
+	FLDPQ 384(R1), (F9, F17)
+	FLDPQ 416(R1), (F10, F18)
+	FLDPQ 448(R1), (F11, F19)
+	FLDPQ 480(R1), (F12, F20)
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x6f3c0652 // ushr v18.4s, v18.4s, #4
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x6f3c0673 // ushr v19.4s, v19.4s, #4
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x6f3c0694 // ushr v20.4s, v20.4s, #4
+	WORD $0x4e221e94 // and v20.16b, v20.16b, v2.16b
+	FLDPQ 288(R2), (F21, F22)
+	MOVD $324(R2), R20
+	VLD1R (R20), [V3.S4]
+	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	PRFM 448(R5), PLDL1KEEP
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 512(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 520(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD $320(R2), R20
+	VLD1R (R20), [V9.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	FLDPQ 256(R1), (F5, F13)
+	FLDPQ 288(R1), (F6, F14)
+	FLDPQ 320(R1), (F7, F15)
+	FLDPQ 352(R1), (F8, F16)
+	FLDPQ 384(R1), (F9, F17)
+	FLDPQ 416(R1), (F10, F18)
+	FLDPQ 448(R1), (F11, F19)
+	FLDPQ 480(R1), (F12, F20)
+	WORD $0x6f0a04a5 // ushr v5.16b, v5.16b, #6
+	WORD $0x6f0a04c6 // ushr v6.16b, v6.16b, #6
+	WORD $0x6f0a04e7 // ushr v7.16b, v7.16b, #6
+	WORD $0x6f0a0508 // ushr v8.16b, v8.16b, #6
+	WORD $0x6f0a0529 // ushr v9.16b, v9.16b, #6
+	WORD $0x6f0a054a // ushr v10.16b, v10.16b, #6
+	WORD $0x6f0a056b // ushr v11.16b, v11.16b, #6
+	WORD $0x6f0a058c // ushr v12.16b, v12.16b, #6
+	WORD $0x6f0a05ad // ushr v13.16b, v13.16b, #6
+	WORD $0x6f0a05ce // ushr v14.16b, v14.16b, #6
+	WORD $0x6f0a05ef // ushr v15.16b, v15.16b, #6
+	WORD $0x6f0a0610 // ushr v16.16b, v16.16b, #6
+	WORD $0x6f0a0631 // ushr v17.16b, v17.16b, #6
+	WORD $0x6f0a0652 // ushr v18.16b, v18.16b, #6
+	WORD $0x6f0a0673 // ushr v19.16b, v19.16b, #6
+	WORD $0x6f0a0694 // ushr v20.16b, v20.16b, #6
+	FLDPQ 336(R2), (F21, F22)
+	MOVD $372(R2), R20
+	VLD1R (R20), [V3.S4]
+	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	PRFM 512(R5), PLDL1KEEP
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 512(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 520(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD $368(R2), R20
+	VLD1R (R20), [V9.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	ADD $528, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $384, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenMXFP4<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 304(R21), F2
+	FMOVQ 112(R21), F3
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 8(R1), (F10, F18)
+	FLDPQ 40(R1), (F11, F19)
+	FLDPQ 72(R1), (F12, F20)
+	FLDPQ 104(R1), (F13, F21)
+	WORD $0x4e231d46 // and v6.16b, v10.16b, v3.16b
+	WORD $0x4e231d67 // and v7.16b, v11.16b, v3.16b
+	WORD $0x4e231d88 // and v8.16b, v12.16b, v3.16b
+	WORD $0x4e231da9 // and v9.16b, v13.16b, v3.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
+	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
+	FMOVQ 288(R21), F22
+	WORD $0x4e0602c6 // tbl v6.16b, {v22.16b}, v6.16b
+	WORD $0x4e0702c7 // tbl v7.16b, {v22.16b}, v7.16b
+	WORD $0x4e0802c8 // tbl v8.16b, {v22.16b}, v8.16b
+	WORD $0x4e0902c9 // tbl v9.16b, {v22.16b}, v9.16b
+	WORD $0x4e0a02ca // tbl v10.16b, {v22.16b}, v10.16b
+	WORD $0x4e0b02cb // tbl v11.16b, {v22.16b}, v11.16b
+	WORD $0x4e0c02cc // tbl v12.16b, {v22.16b}, v12.16b
+	WORD $0x4e0d02cd // tbl v13.16b, {v22.16b}, v13.16b
+	WORD $0x4e231e4e // and v14.16b, v18.16b, v3.16b
+	WORD $0x4e231e6f // and v15.16b, v19.16b, v3.16b
+	WORD $0x4e231e90 // and v16.16b, v20.16b, v3.16b
+	WORD $0x4e231eb1 // and v17.16b, v21.16b, v3.16b
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
+	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
+	FMOVQ 288(R21), F22
+	WORD $0x4e0e02ce // tbl v14.16b, {v22.16b}, v14.16b
+	WORD $0x4e0f02cf // tbl v15.16b, {v22.16b}, v15.16b
+	WORD $0x4e1002d0 // tbl v16.16b, {v22.16b}, v16.16b
+	WORD $0x4e1102d1 // tbl v17.16b, {v22.16b}, v17.16b
+	WORD $0x4e1202d2 // tbl v18.16b, {v22.16b}, v18.16b
+	WORD $0x4e1302d3 // tbl v19.16b, {v22.16b}, v19.16b
+	WORD $0x4e1402d4 // tbl v20.16b, {v22.16b}, v20.16b
+	WORD $0x4e1502d5 // tbl v21.16b, {v22.16b}, v21.16b
+	FLDPQ 0(R2), (F22, F23)
+	MOVD $36(R2), R20
+	VLD1R (R20), [V4.S4]
+	WORD $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	PRFM 64(R5), PLDL1KEEP
+	WORD $0x4f96e0c4 // sdot v4.4s, v6.16b, v22.4b[0]
+	WORD $0x4fb6e0e4 // sdot v4.4s, v7.16b, v22.4b[1]
+	WORD $0x4f96e904 // sdot v4.4s, v8.16b, v22.4b[2]
+	WORD $0x4fb6e924 // sdot v4.4s, v9.16b, v22.4b[3]
+	WORD $0x4f97e144 // sdot v4.4s, v10.16b, v23.4b[0]
+	WORD $0x4fb7e164 // sdot v4.4s, v11.16b, v23.4b[1]
+	WORD $0x4f97e984 // sdot v4.4s, v12.16b, v23.4b[2]
+	WORD $0x4fb7e9a4 // sdot v4.4s, v13.16b, v23.4b[3]
+	WORD $0x4f96e1c5 // sdot v5.4s, v14.16b, v22.4b[0]
+	WORD $0x4fb6e1e5 // sdot v5.4s, v15.16b, v22.4b[1]
+	WORD $0x4f96ea05 // sdot v5.4s, v16.16b, v22.4b[2]
+	WORD $0x4fb6ea25 // sdot v5.4s, v17.16b, v22.4b[3]
+	WORD $0x4f97e245 // sdot v5.4s, v18.16b, v23.4b[0]
+	WORD $0x4fb7e265 // sdot v5.4s, v19.16b, v23.4b[1]
+	WORD $0x4f97ea85 // sdot v5.4s, v20.16b, v23.4b[2]
+	WORD $0x4fb7eaa5 // sdot v5.4s, v21.16b, v23.4b[3]
+	FMOVS 0(R1), F6
+	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	FMOVQ 320(R21), F31
+	WORD $0x4ebf84ca // add v10.4s, v6.4s, v31.4s
+	WORD $0x4f35554a // shl v10.4s, v10.4s, #21
+	FMOVQ 320(R21), F31
+	WORD $0x6ebf84c6 // sub v6.4s, v6.4s, v31.4s
+	WORD $0x4f3754c6 // shl v6.4s, v6.4s, #23
+	WORD $0x4eaa64c6 // smax v6.4s, v6.4s, v10.4s
+	FMOVS 4(R1), F7
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	FMOVQ 320(R21), F31
+	WORD $0x4ebf84ea // add v10.4s, v7.4s, v31.4s
+	WORD $0x4f35554a // shl v10.4s, v10.4s, #21
+	FMOVQ 320(R21), F31
+	WORD $0x6ebf84e7 // sub v7.4s, v7.4s, v31.4s
+	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
+	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
+	MOVD $32(R2), R20
+	VLD1R (R20), [V10.S4]
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	PRFM 128(R5), PLDL1KEEP
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD $0x4e26cc80 // fmla v0.4s, v4.4s, v6.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD $0x4e27cca1 // fmla v1.4s, v5.4s, v7.4s
+	ADD $136, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $48, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenNVFP4<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 304(R21), F2
+	FMOVQ 112(R21), F3
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 32(R1), (F10, F18)
+	FLDPQ 64(R1), (F11, F19)
+	FLDPQ 96(R1), (F14, F22)
+	FLDPQ 128(R1), (F15, F23)
+	WORD $0x4e231d48 // and v8.16b, v10.16b, v3.16b
+	WORD $0x4e231d69 // and v9.16b, v11.16b, v3.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x4e231dcc // and v12.16b, v14.16b, v3.16b
+	WORD $0x4e231ded // and v13.16b, v15.16b, v3.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	FMOVQ 288(R21), F24
+	WORD $0x4e080308 // tbl v8.16b, {v24.16b}, v8.16b
+	WORD $0x4e090309 // tbl v9.16b, {v24.16b}, v9.16b
+	WORD $0x4e0a030a // tbl v10.16b, {v24.16b}, v10.16b
+	WORD $0x4e0b030b // tbl v11.16b, {v24.16b}, v11.16b
+	WORD $0x4e0c030c // tbl v12.16b, {v24.16b}, v12.16b
+	WORD $0x4e0d030d // tbl v13.16b, {v24.16b}, v13.16b
+	WORD $0x4e0e030e // tbl v14.16b, {v24.16b}, v14.16b
+	WORD $0x4e0f030f // tbl v15.16b, {v24.16b}, v15.16b
+	WORD $0x4e231e50 // and v16.16b, v18.16b, v3.16b
+	WORD $0x4e231e71 // and v17.16b, v19.16b, v3.16b
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x4e231ed4 // and v20.16b, v22.16b, v3.16b
+	WORD $0x4e231ef5 // and v21.16b, v23.16b, v3.16b
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	FMOVQ 288(R21), F24
+	WORD $0x4e100310 // tbl v16.16b, {v24.16b}, v16.16b
+	WORD $0x4e110311 // tbl v17.16b, {v24.16b}, v17.16b
+	WORD $0x4e120312 // tbl v18.16b, {v24.16b}, v18.16b
+	WORD $0x4e130313 // tbl v19.16b, {v24.16b}, v19.16b
+	WORD $0x4e140314 // tbl v20.16b, {v24.16b}, v20.16b
+	WORD $0x4e150315 // tbl v21.16b, {v24.16b}, v21.16b
+	WORD $0x4e160316 // tbl v22.16b, {v24.16b}, v22.16b
+	WORD $0x4e170317 // tbl v23.16b, {v24.16b}, v23.16b
+	FLDPQ 0(R2), (F24, F25)
+	MOVD $36(R2), R20
+	VLD1R (R20), [V4.S4]
+	WORD $0x4ea41c86 // orr v6.16b, v4.16b, v4.16b
+	WORD $0x4f98e104 // sdot v4.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e124 // sdot v4.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e944 // sdot v4.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e964 // sdot v4.4s, v11.16b, v24.4b[3]
+	WORD $0x4f98e206 // sdot v6.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e226 // sdot v6.4s, v17.16b, v24.4b[1]
+	WORD $0x4f98ea46 // sdot v6.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea66 // sdot v6.4s, v19.16b, v24.4b[3]
+	MOVD $40(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca7 // orr v7.16b, v5.16b, v5.16b
+	WORD $0x4f99e185 // sdot v5.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a5 // sdot v5.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c5 // sdot v5.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e5 // sdot v5.4s, v15.16b, v25.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 0(R1), F9
+	WORD $0x4e221d28 // and v8.16b, v9.16b, v2.16b
+	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
+	PRFM 64(R5), PLDL1KEEP
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVQ 336(R21), F31
+	WORD $0x6e3f1d10 // eor v16.16b, v8.16b, v31.16b
+	FMOVQ 320(R21), F31
+	WORD $0x6ebf8610 // sub v16.4s, v16.4s, v31.4s
+	WORD $0x4f210610 // sshr v16.4s, v16.4s, #31
+	FMOVQ 336(R21), F31
+	WORD $0x4e3f1d08 // and v8.16b, v8.16b, v31.16b
+	WORD $0x4f345508 // shl v8.4s, v8.4s, #20
+	FMOVQ 352(R21), F31
+	WORD $0x4ebf8508 // add v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d511 // fadd v17.4s, v8.4s, v8.4s
+	FMOVQ 368(R21), F31
+	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
+	WORD $0x4eb1f508 // fmin v8.4s, v8.4s, v17.4s
+	WORD $0x4e701d08 // bic v8.16b, v8.16b, v16.16b
+	FMOVQ 336(R21), F31
+	WORD $0x6e3f1d30 // eor v16.16b, v9.16b, v31.16b
+	FMOVQ 320(R21), F31
+	WORD $0x6ebf8610 // sub v16.4s, v16.4s, v31.4s
+	WORD $0x4f210610 // sshr v16.4s, v16.4s, #31
+	FMOVQ 336(R21), F31
+	WORD $0x4e3f1d29 // and v9.16b, v9.16b, v31.16b
+	WORD $0x4f345529 // shl v9.4s, v9.4s, #20
+	FMOVQ 352(R21), F31
+	WORD $0x4ebf8529 // add v9.4s, v9.4s, v31.4s
+	WORD $0x4e29d531 // fadd v17.4s, v9.4s, v9.4s
+	FMOVQ 368(R21), F31
+	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
+	WORD $0x4eb1f529 // fmin v9.4s, v9.4s, v17.4s
+	WORD $0x4e701d29 // bic v9.16b, v9.16b, v16.16b
+	FMOVQ 16(R1), F11
+	WORD $0x4e221d6a // and v10.16b, v11.16b, v2.16b
+	WORD $0x6f38056b // ushr v11.4s, v11.4s, #8
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	FMOVQ 336(R21), F31
+	WORD $0x6e3f1d50 // eor v16.16b, v10.16b, v31.16b
+	FMOVQ 320(R21), F31
+	WORD $0x6ebf8610 // sub v16.4s, v16.4s, v31.4s
+	WORD $0x4f210610 // sshr v16.4s, v16.4s, #31
+	FMOVQ 336(R21), F31
+	WORD $0x4e3f1d4a // and v10.16b, v10.16b, v31.16b
+	WORD $0x4f34554a // shl v10.4s, v10.4s, #20
+	FMOVQ 352(R21), F31
+	WORD $0x4ebf854a // add v10.4s, v10.4s, v31.4s
+	WORD $0x4e2ad551 // fadd v17.4s, v10.4s, v10.4s
+	FMOVQ 368(R21), F31
+	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
+	WORD $0x4eb1f54a // fmin v10.4s, v10.4s, v17.4s
+	WORD $0x4e701d4a // bic v10.16b, v10.16b, v16.16b
+	FMOVQ 336(R21), F31
+	WORD $0x6e3f1d70 // eor v16.16b, v11.16b, v31.16b
+	FMOVQ 320(R21), F31
+	WORD $0x6ebf8610 // sub v16.4s, v16.4s, v31.4s
+	WORD $0x4f210610 // sshr v16.4s, v16.4s, #31
+	FMOVQ 336(R21), F31
+	WORD $0x4e3f1d6b // and v11.16b, v11.16b, v31.16b
+	WORD $0x4f34556b // shl v11.4s, v11.4s, #20
+	FMOVQ 352(R21), F31
+	WORD $0x4ebf856b // add v11.4s, v11.4s, v31.4s
+	WORD $0x4e2bd571 // fadd v17.4s, v11.4s, v11.4s
+	FMOVQ 368(R21), F31
+	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
+	WORD $0x4eb1f56b // fmin v11.4s, v11.4s, v17.4s
+	PRFM 128(R5), PLDL1KEEP
+	WORD $0x4e701d6b // bic v11.16b, v11.16b, v16.16b
+	MOVD $32(R2), R20
+	VLD1R (R20), [V16.S4]
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	FLDPQ 160(R1), (F10, F18)
+	FLDPQ 192(R1), (F11, F19)
+	FLDPQ 224(R1), (F14, F22)
+	FLDPQ 256(R1), (F15, F23)
+	WORD $0x4e231d48 // and v8.16b, v10.16b, v3.16b
+	WORD $0x4e231d69 // and v9.16b, v11.16b, v3.16b
+	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
+	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
+	WORD $0x4e231dcc // and v12.16b, v14.16b, v3.16b
+	WORD $0x4e231ded // and v13.16b, v15.16b, v3.16b
+	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
+	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
+	FMOVQ 288(R21), F24
+	WORD $0x4e080308 // tbl v8.16b, {v24.16b}, v8.16b
+	WORD $0x4e090309 // tbl v9.16b, {v24.16b}, v9.16b
+	WORD $0x4e0a030a // tbl v10.16b, {v24.16b}, v10.16b
+	WORD $0x4e0b030b // tbl v11.16b, {v24.16b}, v11.16b
+	WORD $0x4e0c030c // tbl v12.16b, {v24.16b}, v12.16b
+	WORD $0x4e0d030d // tbl v13.16b, {v24.16b}, v13.16b
+	WORD $0x4e0e030e // tbl v14.16b, {v24.16b}, v14.16b
+	WORD $0x4e0f030f // tbl v15.16b, {v24.16b}, v15.16b
+	WORD $0x4e231e50 // and v16.16b, v18.16b, v3.16b
+	WORD $0x4e231e71 // and v17.16b, v19.16b, v3.16b
+	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
+	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
+	WORD $0x4e231ed4 // and v20.16b, v22.16b, v3.16b
+	WORD $0x4e231ef5 // and v21.16b, v23.16b, v3.16b
+	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
+	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	FMOVQ 288(R21), F24
+	WORD $0x4e100310 // tbl v16.16b, {v24.16b}, v16.16b
+	WORD $0x4e110311 // tbl v17.16b, {v24.16b}, v17.16b
+	WORD $0x4e120312 // tbl v18.16b, {v24.16b}, v18.16b
+	WORD $0x4e130313 // tbl v19.16b, {v24.16b}, v19.16b
+	WORD $0x4e140314 // tbl v20.16b, {v24.16b}, v20.16b
+	WORD $0x4e150315 // tbl v21.16b, {v24.16b}, v21.16b
+	WORD $0x4e160316 // tbl v22.16b, {v24.16b}, v22.16b
+	WORD $0x4e170317 // tbl v23.16b, {v24.16b}, v23.16b
+	FLDPQ 48(R2), (F24, F25)
+	MOVD $84(R2), R20
+	VLD1R (R20), [V4.S4]
+	WORD $0x4ea41c86 // orr v6.16b, v4.16b, v4.16b
+	WORD $0x4f98e104 // sdot v4.4s, v8.16b, v24.4b[0]
+	WORD $0x4fb8e124 // sdot v4.4s, v9.16b, v24.4b[1]
+	WORD $0x4f98e944 // sdot v4.4s, v10.16b, v24.4b[2]
+	WORD $0x4fb8e964 // sdot v4.4s, v11.16b, v24.4b[3]
+	WORD $0x4f98e206 // sdot v6.4s, v16.16b, v24.4b[0]
+	WORD $0x4fb8e226 // sdot v6.4s, v17.16b, v24.4b[1]
+	PRFM 192(R5), PLDL1KEEP
+	WORD $0x4f98ea46 // sdot v6.4s, v18.16b, v24.4b[2]
+	WORD $0x4fb8ea66 // sdot v6.4s, v19.16b, v24.4b[3]
+	MOVD $88(R2), R20
+	VLD1R (R20), [V5.S4]
+	WORD $0x4ea51ca7 // orr v7.16b, v5.16b, v5.16b
+	WORD $0x4f99e185 // sdot v5.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb9e1a5 // sdot v5.4s, v13.16b, v25.4b[1]
+	WORD $0x4f99e9c5 // sdot v5.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb9e9e5 // sdot v5.4s, v15.16b, v25.4b[3]
+	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
+	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
+	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
+	FMOVQ 0(R1), F9
+	WORD $0x6f300528 // ushr v8.4s, v9.4s, #16
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
+	FMOVQ 336(R21), F31
+	WORD $0x6e3f1d10 // eor v16.16b, v8.16b, v31.16b
+	FMOVQ 320(R21), F31
+	WORD $0x6ebf8610 // sub v16.4s, v16.4s, v31.4s
+	WORD $0x4f210610 // sshr v16.4s, v16.4s, #31
+	FMOVQ 336(R21), F31
+	WORD $0x4e3f1d08 // and v8.16b, v8.16b, v31.16b
+	WORD $0x4f345508 // shl v8.4s, v8.4s, #20
+	FMOVQ 352(R21), F31
+	WORD $0x4ebf8508 // add v8.4s, v8.4s, v31.4s
+	WORD $0x4e28d511 // fadd v17.4s, v8.4s, v8.4s
+	FMOVQ 368(R21), F31
+	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
+	WORD $0x4eb1f508 // fmin v8.4s, v8.4s, v17.4s
+	WORD $0x4e701d08 // bic v8.16b, v8.16b, v16.16b
+	FMOVQ 336(R21), F31
+	WORD $0x6e3f1d30 // eor v16.16b, v9.16b, v31.16b
+	FMOVQ 320(R21), F31
+	WORD $0x6ebf8610 // sub v16.4s, v16.4s, v31.4s
+	WORD $0x4f210610 // sshr v16.4s, v16.4s, #31
+	FMOVQ 336(R21), F31
+	WORD $0x4e3f1d29 // and v9.16b, v9.16b, v31.16b
+	WORD $0x4f345529 // shl v9.4s, v9.4s, #20
+	FMOVQ 352(R21), F31
+	WORD $0x4ebf8529 // add v9.4s, v9.4s, v31.4s
+	WORD $0x4e29d531 // fadd v17.4s, v9.4s, v9.4s
+	FMOVQ 368(R21), F31
+	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
+	WORD $0x4eb1f529 // fmin v9.4s, v9.4s, v17.4s
+	WORD $0x4e701d29 // bic v9.16b, v9.16b, v16.16b
+	FMOVQ 16(R1), F11
+	WORD $0x6f30056a // ushr v10.4s, v11.4s, #16
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
+	FMOVQ 336(R21), F31
+	WORD $0x6e3f1d50 // eor v16.16b, v10.16b, v31.16b
+	FMOVQ 320(R21), F31
+	WORD $0x6ebf8610 // sub v16.4s, v16.4s, v31.4s
+	WORD $0x4f210610 // sshr v16.4s, v16.4s, #31
+	FMOVQ 336(R21), F31
+	WORD $0x4e3f1d4a // and v10.16b, v10.16b, v31.16b
+	WORD $0x4f34554a // shl v10.4s, v10.4s, #20
+	FMOVQ 352(R21), F31
+	WORD $0x4ebf854a // add v10.4s, v10.4s, v31.4s
+	WORD $0x4e2ad551 // fadd v17.4s, v10.4s, v10.4s
+	FMOVQ 368(R21), F31
+	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
+	PRFM 256(R5), PLDL1KEEP
+	WORD $0x4eb1f54a // fmin v10.4s, v10.4s, v17.4s
+	WORD $0x4e701d4a // bic v10.16b, v10.16b, v16.16b
+	FMOVQ 336(R21), F31
+	WORD $0x6e3f1d70 // eor v16.16b, v11.16b, v31.16b
+	FMOVQ 320(R21), F31
+	WORD $0x6ebf8610 // sub v16.4s, v16.4s, v31.4s
+	WORD $0x4f210610 // sshr v16.4s, v16.4s, #31
+	FMOVQ 336(R21), F31
+	WORD $0x4e3f1d6b // and v11.16b, v11.16b, v31.16b
+	WORD $0x4f34556b // shl v11.4s, v11.4s, #20
+	FMOVQ 352(R21), F31
+	WORD $0x4ebf856b // add v11.4s, v11.4s, v31.4s
+	WORD $0x4e2bd571 // fadd v17.4s, v11.4s, v11.4s
+	FMOVQ 368(R21), F31
+	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
+	WORD $0x4eb1f56b // fmin v11.4s, v11.4s, v17.4s
+	WORD $0x4e701d6b // bic v11.16b, v11.16b, v16.16b
+	MOVD $80(R2), R20
+	VLD1R (R20), [V16.S4]
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	ADD $288, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $96, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenQ1_0<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 80(R21), F2
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	FLDPQ 16(R1), (F12, F20)
+	WORD $0x4e221d85 // and v5.16b, v12.16b, v2.16b
+	PRFM 0(R5), PLDL1KEEP
+	WORD $0x6f3f0586 // ushr v6.4s, v12.4s, #1
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x6f3e0587 // ushr v7.4s, v12.4s, #2
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3d0588 // ushr v8.4s, v12.4s, #3
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x6f3c0589 // ushr v9.4s, v12.4s, #4
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x6f3b058a // ushr v10.4s, v12.4s, #5
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x6f3a058b // ushr v11.4s, v12.4s, #6
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x6f09058c // ushr v12.16b, v12.16b, #7
+	FMOVQ 384(R21), F21
+	WORD $0x4e0502a5 // tbl v5.16b, {v21.16b}, v5.16b
+	WORD $0x4e0602a6 // tbl v6.16b, {v21.16b}, v6.16b
+	WORD $0x4e0702a7 // tbl v7.16b, {v21.16b}, v7.16b
+	WORD $0x4e0802a8 // tbl v8.16b, {v21.16b}, v8.16b
+	WORD $0x4e0902a9 // tbl v9.16b, {v21.16b}, v9.16b
+	WORD $0x4e0a02aa // tbl v10.16b, {v21.16b}, v10.16b
+	WORD $0x4e0b02ab // tbl v11.16b, {v21.16b}, v11.16b
+	WORD $0x4e0c02ac // tbl v12.16b, {v21.16b}, v12.16b
+	WORD $0x4e221e8d // and v13.16b, v20.16b, v2.16b
+	WORD $0x6f3f068e // ushr v14.4s, v20.4s, #1
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x6f3e068f // ushr v15.4s, v20.4s, #2
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f3d0690 // ushr v16.4s, v20.4s, #3
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x6f3c0691 // ushr v17.4s, v20.4s, #4
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x6f3b0692 // ushr v18.4s, v20.4s, #5
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x6f3a0693 // ushr v19.4s, v20.4s, #6
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x6f090694 // ushr v20.16b, v20.16b, #7
+	FMOVQ 384(R21), F21
+	WORD $0x4e0d02ad // tbl v13.16b, {v21.16b}, v13.16b
+	WORD $0x4e0e02ae // tbl v14.16b, {v21.16b}, v14.16b
+	WORD $0x4e0f02af // tbl v15.16b, {v21.16b}, v15.16b
+	WORD $0x4e1002b0 // tbl v16.16b, {v21.16b}, v16.16b
+	WORD $0x4e1102b1 // tbl v17.16b, {v21.16b}, v17.16b
+	WORD $0x4e1202b2 // tbl v18.16b, {v21.16b}, v18.16b
+	WORD $0x4e1302b3 // tbl v19.16b, {v21.16b}, v19.16b
+	WORD $0x4e1402b4 // tbl v20.16b, {v21.16b}, v20.16b
+	FLDPQ 0(R2), (F21, F22)
+	MOVD $36(R2), R20
+	VLD1R (R20), [V3.S4]
+	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 0(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 8(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD $32(R2), R20
+	VLD1R (R20), [V9.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	FLDPQ 48(R1), (F12, F20)
+	WORD $0x4e221d85 // and v5.16b, v12.16b, v2.16b
+	WORD $0x6f3f0586 // ushr v6.4s, v12.4s, #1
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x6f3e0587 // ushr v7.4s, v12.4s, #2
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3d0588 // ushr v8.4s, v12.4s, #3
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x6f3c0589 // ushr v9.4s, v12.4s, #4
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x6f3b058a // ushr v10.4s, v12.4s, #5
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x6f3a058b // ushr v11.4s, v12.4s, #6
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x6f09058c // ushr v12.16b, v12.16b, #7
+	FMOVQ 384(R21), F21
+	WORD $0x4e0502a5 // tbl v5.16b, {v21.16b}, v5.16b
+	WORD $0x4e0602a6 // tbl v6.16b, {v21.16b}, v6.16b
+	WORD $0x4e0702a7 // tbl v7.16b, {v21.16b}, v7.16b
+	WORD $0x4e0802a8 // tbl v8.16b, {v21.16b}, v8.16b
+	WORD $0x4e0902a9 // tbl v9.16b, {v21.16b}, v9.16b
+	WORD $0x4e0a02aa // tbl v10.16b, {v21.16b}, v10.16b
+	WORD $0x4e0b02ab // tbl v11.16b, {v21.16b}, v11.16b
+	WORD $0x4e0c02ac // tbl v12.16b, {v21.16b}, v12.16b
+	WORD $0x4e221e8d // and v13.16b, v20.16b, v2.16b
+	WORD $0x6f3f068e // ushr v14.4s, v20.4s, #1
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x6f3e068f // ushr v15.4s, v20.4s, #2
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f3d0690 // ushr v16.4s, v20.4s, #3
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x6f3c0691 // ushr v17.4s, v20.4s, #4
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x6f3b0692 // ushr v18.4s, v20.4s, #5
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x6f3a0693 // ushr v19.4s, v20.4s, #6
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x6f090694 // ushr v20.16b, v20.16b, #7
+	FMOVQ 384(R21), F21
+	WORD $0x4e0d02ad // tbl v13.16b, {v21.16b}, v13.16b
+	WORD $0x4e0e02ae // tbl v14.16b, {v21.16b}, v14.16b
+	WORD $0x4e0f02af // tbl v15.16b, {v21.16b}, v15.16b
+	WORD $0x4e1002b0 // tbl v16.16b, {v21.16b}, v16.16b
+	WORD $0x4e1102b1 // tbl v17.16b, {v21.16b}, v17.16b
+	WORD $0x4e1202b2 // tbl v18.16b, {v21.16b}, v18.16b
+	WORD $0x4e1302b3 // tbl v19.16b, {v21.16b}, v19.16b
+	WORD $0x4e1402b4 // tbl v20.16b, {v21.16b}, v20.16b
+	FLDPQ 48(R2), (F21, F22)
+	MOVD $84(R2), R20
+	VLD1R (R20), [V3.S4]
+	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	PRFM 64(R5), PLDL1KEEP
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 0(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 8(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD $80(R2), R20
+	VLD1R (R20), [V9.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	FLDPQ 80(R1), (F12, F20)
+	WORD $0x4e221d85 // and v5.16b, v12.16b, v2.16b
+	WORD $0x6f3f0586 // ushr v6.4s, v12.4s, #1
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x6f3e0587 // ushr v7.4s, v12.4s, #2
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3d0588 // ushr v8.4s, v12.4s, #3
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x6f3c0589 // ushr v9.4s, v12.4s, #4
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x6f3b058a // ushr v10.4s, v12.4s, #5
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x6f3a058b // ushr v11.4s, v12.4s, #6
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x6f09058c // ushr v12.16b, v12.16b, #7
+	FMOVQ 384(R21), F21
+	WORD $0x4e0502a5 // tbl v5.16b, {v21.16b}, v5.16b
+	WORD $0x4e0602a6 // tbl v6.16b, {v21.16b}, v6.16b
+	WORD $0x4e0702a7 // tbl v7.16b, {v21.16b}, v7.16b
+	WORD $0x4e0802a8 // tbl v8.16b, {v21.16b}, v8.16b
+	WORD $0x4e0902a9 // tbl v9.16b, {v21.16b}, v9.16b
+	WORD $0x4e0a02aa // tbl v10.16b, {v21.16b}, v10.16b
+	WORD $0x4e0b02ab // tbl v11.16b, {v21.16b}, v11.16b
+	WORD $0x4e0c02ac // tbl v12.16b, {v21.16b}, v12.16b
+	WORD $0x4e221e8d // and v13.16b, v20.16b, v2.16b
+	WORD $0x6f3f068e // ushr v14.4s, v20.4s, #1
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x6f3e068f // ushr v15.4s, v20.4s, #2
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f3d0690 // ushr v16.4s, v20.4s, #3
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x6f3c0691 // ushr v17.4s, v20.4s, #4
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x6f3b0692 // ushr v18.4s, v20.4s, #5
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x6f3a0693 // ushr v19.4s, v20.4s, #6
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x6f090694 // ushr v20.16b, v20.16b, #7
+	FMOVQ 384(R21), F21
+	WORD $0x4e0d02ad // tbl v13.16b, {v21.16b}, v13.16b
+	WORD $0x4e0e02ae // tbl v14.16b, {v21.16b}, v14.16b
+	WORD $0x4e0f02af // tbl v15.16b, {v21.16b}, v15.16b
+	WORD $0x4e1002b0 // tbl v16.16b, {v21.16b}, v16.16b
+	WORD $0x4e1102b1 // tbl v17.16b, {v21.16b}, v17.16b
+	WORD $0x4e1202b2 // tbl v18.16b, {v21.16b}, v18.16b
+	WORD $0x4e1302b3 // tbl v19.16b, {v21.16b}, v19.16b
+	WORD $0x4e1402b4 // tbl v20.16b, {v21.16b}, v20.16b
+	FLDPQ 96(R2), (F21, F22)
+	MOVD $132(R2), R20
+	VLD1R (R20), [V3.S4]
+	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 0(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 8(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD $128(R2), R20
+	VLD1R (R20), [V9.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	FLDPQ 112(R1), (F12, F20)
+	WORD $0x4e221d85 // and v5.16b, v12.16b, v2.16b
+	WORD $0x6f3f0586 // ushr v6.4s, v12.4s, #1
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x6f3e0587 // ushr v7.4s, v12.4s, #2
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f3d0588 // ushr v8.4s, v12.4s, #3
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x6f3c0589 // ushr v9.4s, v12.4s, #4
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x6f3b058a // ushr v10.4s, v12.4s, #5
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x6f3a058b // ushr v11.4s, v12.4s, #6
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x6f09058c // ushr v12.16b, v12.16b, #7
+	FMOVQ 384(R21), F21
+	WORD $0x4e0502a5 // tbl v5.16b, {v21.16b}, v5.16b
+	WORD $0x4e0602a6 // tbl v6.16b, {v21.16b}, v6.16b
+	WORD $0x4e0702a7 // tbl v7.16b, {v21.16b}, v7.16b
+	WORD $0x4e0802a8 // tbl v8.16b, {v21.16b}, v8.16b
+	WORD $0x4e0902a9 // tbl v9.16b, {v21.16b}, v9.16b
+	WORD $0x4e0a02aa // tbl v10.16b, {v21.16b}, v10.16b
+	WORD $0x4e0b02ab // tbl v11.16b, {v21.16b}, v11.16b
+	WORD $0x4e0c02ac // tbl v12.16b, {v21.16b}, v12.16b
+	WORD $0x4e221e8d // and v13.16b, v20.16b, v2.16b
+	WORD $0x6f3f068e // ushr v14.4s, v20.4s, #1
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x6f3e068f // ushr v15.4s, v20.4s, #2
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f3d0690 // ushr v16.4s, v20.4s, #3
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x6f3c0691 // ushr v17.4s, v20.4s, #4
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x6f3b0692 // ushr v18.4s, v20.4s, #5
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x6f3a0693 // ushr v19.4s, v20.4s, #6
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x6f090694 // ushr v20.16b, v20.16b, #7
+	FMOVQ 384(R21), F21
+	WORD $0x4e0d02ad // tbl v13.16b, {v21.16b}, v13.16b
+	WORD $0x4e0e02ae // tbl v14.16b, {v21.16b}, v14.16b
+	WORD $0x4e0f02af // tbl v15.16b, {v21.16b}, v15.16b
+	WORD $0x4e1002b0 // tbl v16.16b, {v21.16b}, v16.16b
+	WORD $0x4e1102b1 // tbl v17.16b, {v21.16b}, v17.16b
+	WORD $0x4e1202b2 // tbl v18.16b, {v21.16b}, v18.16b
+	WORD $0x4e1302b3 // tbl v19.16b, {v21.16b}, v19.16b
+	PRFM 128(R5), PLDL1KEEP
+	WORD $0x4e1402b4 // tbl v20.16b, {v21.16b}, v20.16b
+	FLDPQ 144(R2), (F21, F22)
+	MOVD $180(R2), R20
+	VLD1R (R20), [V3.S4]
+	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 0(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 8(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD $176(R2), R20
+	VLD1R (R20), [V9.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	ADD $144, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $192, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+TEXT oneTokenQ2_0<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>(SB), R21
+	MOVD panelArgs_weights+0(R0), R1
+	MOVD panelArgs_inputs+0(R0), R2
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD panelArgs_resume+0(R0), R3
+	CMP $0, R3
+	BEQ l1
+	MOVD panelArgs_sums+0(R0), R4
+	FLDPQ 0(R4), (F0, F1)
+l1:
+	FMOVQ 128(R21), F2
+	MOVD panelArgs_ahead+0(R0), R5
+	MOVD panelArgs_blocks+0(R0), R6
+l3:
+	PRFM 0(R5), PLDL1KEEP
+	FLDPQ 16(R1), (F8, F16)
+	FLDPQ 48(R1), (F12, F20)
+	WORD $0x4e221d05 // and v5.16b, v8.16b, v2.16b
+	WORD $0x6f3e0506 // ushr v6.4s, v8.4s, #2
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x6f3c0507 // ushr v7.4s, v8.4s, #4
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f0a0508 // ushr v8.16b, v8.16b, #6
+	WORD $0x4e221d89 // and v9.16b, v12.16b, v2.16b
+	WORD $0x6f3e058a // ushr v10.4s, v12.4s, #2
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x6f3c058b // ushr v11.4s, v12.4s, #4
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x6f0a058c // ushr v12.16b, v12.16b, #6
+	WORD $0x4e221e0d // and v13.16b, v16.16b, v2.16b
+	WORD $0x6f3e060e // ushr v14.4s, v16.4s, #2
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x6f3c060f // ushr v15.4s, v16.4s, #4
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f0a0610 // ushr v16.16b, v16.16b, #6
+	WORD $0x4e221e91 // and v17.16b, v20.16b, v2.16b
+	WORD $0x6f3e0692 // ushr v18.4s, v20.4s, #2
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x6f3c0693 // ushr v19.4s, v20.4s, #4
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x6f0a0694 // ushr v20.16b, v20.16b, #6
+	FLDPQ 0(R2), (F21, F22)
+	MOVD $36(R2), R20
+	VLD1R (R20), [V3.S4]
+	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 0(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 8(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD $32(R2), R20
+	VLD1R (R20), [V9.S4]
+	PRFM 64(R5), PLDL1KEEP
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	FLDPQ 80(R1), (F8, F16)
+	FLDPQ 112(R1), (F12, F20)
+	WORD $0x4e221d05 // and v5.16b, v8.16b, v2.16b
+	WORD $0x6f3e0506 // ushr v6.4s, v8.4s, #2
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x6f3c0507 // ushr v7.4s, v8.4s, #4
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x6f0a0508 // ushr v8.16b, v8.16b, #6
+	WORD $0x4e221d89 // and v9.16b, v12.16b, v2.16b
+	WORD $0x6f3e058a // ushr v10.4s, v12.4s, #2
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x6f3c058b // ushr v11.4s, v12.4s, #4
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x6f0a058c // ushr v12.16b, v12.16b, #6
+	WORD $0x4e221e0d // and v13.16b, v16.16b, v2.16b
+	WORD $0x6f3e060e // ushr v14.4s, v16.4s, #2
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x6f3c060f // ushr v15.4s, v16.4s, #4
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x6f0a0610 // ushr v16.16b, v16.16b, #6
+	WORD $0x4e221e91 // and v17.16b, v20.16b, v2.16b
+	WORD $0x6f3e0692 // ushr v18.4s, v20.4s, #2
+	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
+	WORD $0x6f3c0693 // ushr v19.4s, v20.4s, #4
+	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
+	WORD $0x6f0a0694 // ushr v20.16b, v20.16b, #6
+	FLDPQ 48(R2), (F21, F22)
+	MOVD $84(R2), R20
+	VLD1R (R20), [V3.S4]
+	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
+	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
+	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
+	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
+	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
+	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
+	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
+	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
+	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
+	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
+	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
+	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
+	PRFM 128(R5), PLDL1KEEP
+	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	FMOVD 0(R1), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FMOVD 8(R1), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVD $80(R2), R20
+	VLD1R (R20), [V9.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
+	ADD $144, R1
+	MOVD panelArgs_aheadStep+0(R0), R20
+	ADD R20, R5
+	ADD $96, R2
+	SUBS $1, R6
+	BNE l3
+	MOVD panelArgs_dst+0(R0), R7
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 16(R7)
+	RET
+
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*2)(SB)/8, $tokensQ4_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*3)(SB)/8, $tokensQ4_1<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*6)(SB)/8, $tokensQ5_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*7)(SB)/8, $tokensQ5_1<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*8)(SB)/8, $tokensQ8_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*10)(SB)/8, $tokensQ2_K<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*11)(SB)/8, $tokensQ3_K<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*12)(SB)/8, $tokensQ4_1<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*13)(SB)/8, $tokensQ5_1<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*14)(SB)/8, $tokensQ6_K<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*16)(SB)/8, $tokensIQ2_XXS<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*17)(SB)/8, $tokensIQ2_XS<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*18)(SB)/8, $tokensIQ2_XXS<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*19)(SB)/8, $tokensQ5_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*20)(SB)/8, $tokensQ8_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*21)(SB)/8, $tokensQ5_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*22)(SB)/8, $tokensIQ2_XS<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*23)(SB)/8, $tokensQ8_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*29)(SB)/8, $tokensIQ1_M<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*34)(SB)/8, $tokensTQ1_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*35)(SB)/8, $tokensTQ1_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*39)(SB)/8, $tokensQ5_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*40)(SB)/8, $tokensIQ1_M<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*41)(SB)/8, $tokensQ1_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_tokenLoops+8*42)(SB)/8, $tokensTQ1_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*2)(SB)/8, $oneTokenQ4_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*3)(SB)/8, $oneTokenQ4_1<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*6)(SB)/8, $oneTokenQ5_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*7)(SB)/8, $oneTokenQ5_1<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*8)(SB)/8, $oneTokenQ8_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*10)(SB)/8, $oneTokenQ2_K<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*11)(SB)/8, $oneTokenQ3_K<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*12)(SB)/8, $oneTokenQ4_K<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*13)(SB)/8, $oneTokenQ5_K<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*14)(SB)/8, $oneTokenQ6_K<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*20)(SB)/8, $oneTokenIQ4_NL<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*23)(SB)/8, $oneTokenIQ4_XS<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*34)(SB)/8, $oneTokenTQ1_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*35)(SB)/8, $oneTokenTQ2_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*39)(SB)/8, $oneTokenMXFP4<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*40)(SB)/8, $oneTokenNVFP4<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*41)(SB)/8, $oneTokenQ1_0<>(SB)
+DATA ·i8mmLoops+(byteRoutines_oneToken+8*42)(SB)/8, $oneTokenQ2_0<>(SB)
+GLOBL ·i8mmLoops(SB), RODATA|NOPTR, $byteRoutines__size
 DATA constants<>+0(SB)/8, $0x0808080808080808
 DATA constants<>+8(SB)/8, $0x0808080808080808
 DATA constants<>+16(SB)/8, $0x1010101010101010
@@ -1945,4 +11633,40 @@ DATA constants<>+80(SB)/8, $0x0101010101010101
 DATA constants<>+88(SB)/8, $0x0101010101010101
 DATA constants<>+96(SB)/8, $0x0202020202020202
 DATA constants<>+104(SB)/8, $0x0202020202020202
-GLOBL constants<>(SB), RODATA|NOPTR, $112
+DATA constants<>+112(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA constants<>+120(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA constants<>+128(SB)/8, $0x0303030303030303
+DATA constants<>+136(SB)/8, $0x0303030303030303
+DATA constants<>+144(SB)/8, $0x0000000f0000000f
+DATA constants<>+152(SB)/8, $0x0000000f0000000f
+DATA constants<>+160(SB)/8, $0x8000000080000000
+DATA constants<>+168(SB)/8, $0x8000000080000000
+DATA constants<>+176(SB)/8, $0x0000003000000030
+DATA constants<>+184(SB)/8, $0x0000003000000030
+DATA constants<>+192(SB)/8, $0x0000002000000020
+DATA constants<>+200(SB)/8, $0x0000002000000020
+DATA constants<>+208(SB)/8, $0x0000003f0000003f
+DATA constants<>+216(SB)/8, $0x0000003f0000003f
+DATA constants<>+224(SB)/8, $0x3030303030303030
+DATA constants<>+232(SB)/8, $0x3030303030303030
+DATA constants<>+240(SB)/8, $0xf6eaddcfbfad9881
+DATA constants<>+248(SB)/8, $0x7159453526190d01
+DATA constants<>+256(SB)/8, $0xaaaaaaaaaaaaaaaa
+DATA constants<>+264(SB)/8, $0xaaaaaaaaaaaaaaaa
+DATA constants<>+272(SB)/8, $0x5555555555555555
+DATA constants<>+280(SB)/8, $0x5555555555555555
+DATA constants<>+288(SB)/8, $0x1c18161413121110
+DATA constants<>+296(SB)/8, $0x04080a0c0d0e0f10
+DATA constants<>+304(SB)/8, $0x000000ff000000ff
+DATA constants<>+312(SB)/8, $0x000000ff000000ff
+DATA constants<>+320(SB)/8, $0x0000000100000001
+DATA constants<>+328(SB)/8, $0x0000000100000001
+DATA constants<>+336(SB)/8, $0x0000007f0000007f
+DATA constants<>+344(SB)/8, $0x0000007f0000007f
+DATA constants<>+352(SB)/8, $0x3b8000003b800000
+DATA constants<>+360(SB)/8, $0x3b8000003b800000
+DATA constants<>+368(SB)/8, $0x3c0000003c000000
+DATA constants<>+376(SB)/8, $0x3c0000003c000000
+DATA constants<>+384(SB)/8, $0x0202020202020301
+DATA constants<>+392(SB)/8, $0x0202020202020202
+GLOBL constants<>(SB), RODATA|NOPTR, $400

@@ -8,8 +8,8 @@ import (
 // A panel is active.panelRows rows of block weights, interleaved so that one vector load brings the same field of
 // every row. Each SIMD lane then works on a row of its own. llama.cpp calls such interleaving repacking.
 //
-// At first a product interleaves each panel as it goes, so that a model can start without copying its weights.
-// Interleave and UsePanels do that work once and for all.
+// At first a product interleaves each panel as it goes, or does without if it has a routine that reads rows in place. So
+// a model can start without copying its weights. Interleave and UsePanels make the panels once and for all.
 
 // PanelBytes returns the size of all the matrix's whole panels, or 0 if products with it do not use panels.
 func (m *Matrix) PanelBytes() int {
@@ -40,9 +40,19 @@ func (m *Matrix) Interleave(dst []byte, bytes Range, s *Scratch) (read []byte) {
 	return m.data[start:end]
 }
 
-// UsePanels makes the matrix read the panels that Interleave wrote. Only the rows after the last whole panel still come
-// from its data.
-func (m *Matrix) UsePanels(panels []byte) { m.panels = panels[:m.PanelBytes()] }
+// UsePanels makes the matrix read the panels that start within the first bytes of panels, which Interleave must write
+// before the next product. Only the rows after those still come from its data.
+func (m *Matrix) UsePanels(panels []byte, bytes int) {
+	m.panels = panels[:roundUp(bytes, active.panelRows*m.rowBytes())]
+}
+
+// GainsMuchFromPanels reports whether a product with that many tokens is a good deal slower without UsePanels.
+func (m *Matrix) GainsMuchFromPanels(tokens int) bool {
+	if tokens == 1 {
+		return active.inPlace[m.kind] == 0
+	}
+	return tokens < TokenGrain/2
+}
 
 // panelArgs returns the arguments that are the same for every panel of m.
 func (m *Matrix) panelArgs() panelArgs {
@@ -56,8 +66,7 @@ func (m *Matrix) panelArgs() panelArgs {
 	return a
 }
 
-// interleave makes a panel of some rows of m, and starts to prefetch the rows after them. It leaves a's weights, ahead
-// and aheadStep ready for a product with that panel, which prefetches the rest.
+// interleave makes a panel of some rows of m, and prefetches some of the rows after them.
 func (a *panelArgs) interleave(m *Matrix, panel, rows []byte) {
 	a.weights = &panel[0]
 	a.rows = &rows[0]

@@ -53,8 +53,16 @@ type routines struct {
 	spinLanes  int // multiply-adds in one turn of spin's loop
 }
 
-// tokenLoops holds, by the weights' type, the inner loop that the panel routine calls. Instruction sets of the same
-// vector width differ only in these.
+// byteRoutines multiply bytes. Instruction sets of the same vector width differ only in these.
+type byteRoutines struct {
+	tokenLoops tokenLoops
+	// oneToken, if it is not 0 for a type, takes the place of the panel routine when the input has only one token.
+	oneToken [quant.TypeLimit]routine
+	// inPlace, if it is not 0, does the same as oneToken but reads rows. weights is its scratch for one block of a panel.
+	inPlace [quant.TypeLimit]routine
+}
+
+// tokenLoops holds, by the weights' type, the inner loop that the panel routine calls.
 type tokenLoops [quant.TypeLimit]routine
 
 // amxRoutines multiply many tokens by a panel with Intel's matrix instructions.
@@ -129,7 +137,8 @@ type panelArgs struct {
 	inputs     *inputBlock    // [column/32][token]
 	sums       unsafe.Pointer // scratch for the running sums: [token][row]
 	spill      unsafe.Pointer // scratch of spillFloats floats
-	blocks     int            // in a row
+	blocks     int            // in each row
+	resume     int            // 0 starts the sums from zero, and 1 adds to those in sums
 	tokens     int            // at most TokenGrain
 	dstPitch   int            // from one token of dst to the next
 	inputPitch int            // from 32 columns of inputs to the next 32

@@ -35,7 +35,7 @@ func newAdapter(source *layers.Adapter, w *worker) *adapter {
 	}
 	if size := a.down.PanelBytes(); size > 0 {
 		a.down.Interleave(data, kernel.Range{End: size}, &w.scratch)
-		a.down.UsePanels(data)
+		a.down.UsePanels(data, size)
 	}
 	return a
 }

@@ -1,6 +1,8 @@
 package nn
 
 import (
+	"time"
+
 	"github.com/verbatim/verbatim/internal/backend"
 	"github.com/verbatim/verbatim/internal/kernel"
 	"github.com/verbatim/verbatim/internal/mem"
@@ -8,13 +10,18 @@ import (
 
 // Forward runs the spans as one batch. It fails only if the model's file cannot be read, with [mem.ErrFault].
 func (m *Model) Forward(spans []backend.Span, use func(span, row int, logits []float32)) error {
-	return mem.CatchFault(func() { m.forward(spans, use) })
+	return mem.CatchFault(func() {
+		m.panels.spend(&m.pass)
+		start := time.Now()
+		m.pass.begin(spans)
+		rows := len(m.pass.rows)
+		m.forward(use)
+		m.panels.earn(rows, time.Since(start))
+	})
 }
 
-func (m *Model) forward(spans []backend.Span, use func(span, row int, logits []float32)) {
+func (m *Model) forward(use func(span, row int, logits []float32)) {
 	p := &m.pass
-	m.panels.step(p)
-	p.begin(spans)
 	m.embed()
 
 	for i := range m.layers {

@@ -140,6 +140,7 @@ func TestASequenceGoesBackByRewindingOrFromACopyOfItsState(t *testing.T) {
 func TestAStepAllocatesNothing(t *testing.T) {
 	eachFamily(t, func(t *testing.T, folder string) {
 		m := open(t, folder).load(t, backend.Config{Threads: 1})
+		makeAllPanels(m)
 		prefill := newText(t, m, randomTokens(5, 9)).span(9, 1)
 		decode := newText(t, m, randomTokens(6, 1)).span(1, 1)
 		spans := []backend.Span{prefill, decode}

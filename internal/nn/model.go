@@ -91,13 +91,13 @@ func Load(spec *arch.Spec, tensors *weights.Set, cfg backend.Config) (backend.Ba
 
 // readMatrices converts the matrices that cannot stay in the file, and brings the others into memory.
 func (m *Model) readMatrices(b *builder, matrices []*layers.Matrix) error {
-	var inFile []*linear
+	var inFile []*layers.Matrix
 	var toPack []packing
 	for _, matrix := range matrices {
 		switch {
 		case matrix.OnDisk: // products read it from the file
 		case matrix.InFile() != nil:
-			inFile = append(inFile, b.linear(matrix))
+			inFile = append(inFile, matrix)
 		default:
 			toPack = append(toPack, packing{src: matrix, dst: b.linear(matrix)})
 		}
@@ -106,12 +106,13 @@ func (m *Model) readMatrices(b *builder, matrices []*layers.Matrix) error {
 		return err
 	}
 	m.readAdapters(b, matrices)
-	m.pass.pool.Run(len(inFile), pool.Func(func(_, task int) { inFile[task].Touch() }))
-	for _, matrix := range inFile {
-		m.panels.add(matrix, nil)
+	linears := b.linearsOf(inFile...)
+	m.pass.pool.Run(len(linears), pool.Func(func(_, task int) { linears[task].Touch() }))
+	for i, matrix := range inFile {
+		m.panels.add(linears[i], matrix.InFile(), true)
 	}
 	for _, p := range toPack {
-		m.panels.add(p.dst, p.data)
+		m.panels.add(p.dst, p.data, false)
 	}
 	return nil
 }

@@ -73,9 +73,7 @@ func BenchmarkScalingBound(b *testing.B) {
 		b.Skip("VERBATIM_BENCH_MODEL names no file")
 	}
 	m := open(b, path).load(b, backend.Config{Threads: 1})
-	for len(m.panels.waiting) > 0 {
-		m.panels.step(&m.pass)
-	}
+	makeAllPanels(m)
 	for _, work := range []struct {
 		name                       string
 		sequences, context, tokens int

@@ -42,9 +42,11 @@ type assembler struct {
 	// These describe the routine that is being emitted.
 	usedRegs      int
 	usedVecs      int
-	peakVecs      int // the highest that usedVecs has been since weave last reset this
+	peakVecs      int // the highest that usedVecs has been since this was last reset
 	labels        int
 	usesConstants bool
+	pinned        map[uint32]vec // see withPinnedConstants
+	constantUses  map[uint32]int // nil unless withPinnedConstants is counting
 }
 
 func (a *assembler) base() *assembler { return a }
@@ -132,6 +134,15 @@ func (a *assembler) newVecs(n int) []vec {
 	return vs
 }
 
+// newVecsFor allocates n vectors for each vector of a panel's rows.
+func (a *assembler) newVecsFor(n int) [][]vec {
+	all := make([][]vec, a.panelVectors)
+	for i := range all {
+		all[i] = a.newVecs(n)
+	}
+	return all
+}
+
 // scope runs body, and then frees the vectors that it allocated.
 func (a *assembler) scope(body func()) {
 	used := a.usedVecs
@@ -164,7 +175,7 @@ func (m mem) String() string {
 	if m.field != "" {
 		return fmt.Sprintf("%s+%d(%s)", m.field, m.offset, m.base)
 	}
-	return fmt.Sprintf("%d(%s)", m.offset, m.base)
+	return fmt.Sprintf("%d(%s)%s", m.offset, m.base, m.index)
 }
 
 func (r reg) String() string { return string(r) }

@@ -18,12 +18,12 @@ func emitInterleave(m machine, l *quant.Layout) {
 	pitch := loadArg(m, "panelArgs_rowPitch")
 	row := a.newReg()
 	through := a.newReg()
-	words := a.newVecs(4)
 	spare := a.newVecs(4)
+	words := a.newVecs(min(a.vectors-a.usedVecs, 16) &^ 3)
 	ahead := loadArg(m, "panelArgs_ahead")
 
 	// storeWords transposes and stores the four words from byte at, for the vector of rows that starts at firstRow.
-	storeWords := func(at, firstRow int) {
+	storeWords := func(words []vec, at, firstRow int) {
 		transpose(m, words, spare)
 		for i, word := range words {
 			if slices.Contains(l.Planes, at+4*i) {
@@ -32,19 +32,23 @@ func emitInterleave(m machine, l *quant.Layout) {
 			m.store(panel.at((at+4*i)*rows+4*firstRow), word)
 		}
 	}
-	// copyWords copies the four words from byte at of every row, and also the shorter fields at the given offsets.
-	copyWords := func(at int, shortFields []int) {
+	// copyWords copies the four words from each of some offsets in every row, and also some shorter fields.
+	copyWords := func(offsets, shortFields []int) {
 		m.copyReg(row, block)
 		for firstRow := 0; firstRow < rows; firstRow += a.lanes {
 			for lane := range a.lanes {
-				m.load16Bytes(words[lane%4], lane/4, row.at(at))
+				for i, at := range offsets {
+					m.load16Bytes(words[4*i+lane%4], lane/4, row.at(at))
+				}
 				for _, field := range shortFields {
 					_, size := l.FieldAt(field)
 					m.copyBytes(panel.at(field*rows+size*(firstRow+lane)), row.at(field), size, through)
 				}
 				m.addReg(row, pitch)
 			}
-			storeWords(at, firstRow)
+			for i, at := range offsets {
+				storeWords(words[4*i:][:4], at, firstRow)
+			}
 		}
 	}
 
@@ -52,14 +56,18 @@ func emitInterleave(m machine, l *quant.Layout) {
 	// rest, so that the memory is busy throughout.
 	prefetchBytes := l.Bytes * rows * 3 / 8
 	first, end := l.Words()
+	var offsets []int
+	for at := first; at < end; at += 16 {
+		offsets = append(offsets, min(at, end-16)) // the last four words may overlap the four before
+	}
 	repeat(m, loadArg(m, "panelArgs_blocks"), func() {
-		prefetched := 0
-		shortFields := shortFieldsOf(l)
-		for at := first; at < end; at += 16 {
-			prefetched = prefetchUpTo(m, ahead, prefetched, prefetchBytes*min(at+16, end)/end)
-			copyWords(min(at, end-16), shortFields) // the last four words may overlap the four before
-			shortFields = nil                       // they are copied only once
-		}
+		withPrefetches(m, ahead, prefetchBytes, func() {
+			shortFields := shortFieldsOf(l)
+			for some := range slices.Chunk(offsets, len(words)/4) {
+				copyWords(some, shortFields)
+				shortFields = nil // they are copied only once
+			}
+		})
 		m.addConst(block, l.Bytes)
 		m.addConst(panel, l.Bytes*rows)
 		m.addConst(ahead, prefetchBytes)

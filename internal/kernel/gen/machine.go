@@ -1,6 +1,12 @@
 package main
 
-import "github.com/verbatim/verbatim/internal/quant"
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/verbatim/verbatim/internal/quant"
+)
 
 const cacheLineBytes = 64
 
@@ -13,6 +19,7 @@ type (
 		base   reg
 		offset int
 		field  string
+		index  string // on x86, a register and its factor to add
 	}
 
 	// operand is a vec or a mem.
@@ -22,7 +29,13 @@ type (
 func (r reg) at(offset int) mem { return mem{base: r, offset: offset} }
 
 func (m mem) plus(offset int) mem {
-	return mem{base: m.base, offset: m.offset + offset, field: m.field}
+	m.offset += offset
+	return m
+}
+
+func (m mem) indexed(index reg, factor int) mem {
+	m.index = fmt.Sprintf("(%s*%d)", index, factor)
+	return m
 }
 
 // vectorOp is an operation on two vectors, lane by lane.
@@ -96,6 +109,8 @@ type machine interface {
 	constant(pattern ...uint32) mem
 	// load fills dst with numbers of a float type, converted to float32.
 	load(dst vec, src mem, kind quant.Type)
+	// loadVectors fills some vectors from consecutive memory.
+	loadVectors(dst []vec, src mem)
 	// loadUint8 fills dst with bytes, extended with zeros.
 	loadUint8(dst vec, src mem)
 	// loadUint16 fills dst with 16-bit integers, extended with zeros.
@@ -120,6 +135,8 @@ type machine interface {
 	// apply sets dst to a op b.
 	apply(op vectorOp, dst, a vec, b operand)
 	shiftBy(kind shiftKind, dst, src vec, bits int)
+	// insertBits copies the bits that mask selects from src to dst, where they must be zero. It may overwrite src.
+	insertBits(dst, src, mask vec)
 	// fma sets sum to a*b + sum, rounded once.
 	fma(sum, a vec, b operand)
 	// horner sets p to p*x + addend, rounded once. That is a step of Horner's method for a polynomial.
@@ -144,6 +161,9 @@ type machine interface {
 
 	// tokenLoop emits the body of a token loop, as panelState describes it.
 	tokenLoop(s *panelState)
+	// dotOneToken sets products[i][g] to the integer dot products of an input block with group g of the codes in
+	// words[i]. It may overwrite words.
+	dotOneToken(shape codeShape, input mem, words, products [][]vec)
 }
 
 func zero(m machine, vs ...vec) {
@@ -153,6 +173,20 @@ func zero(m machine, vs ...vec) {
 }
 
 func copyVec(m machine, dst, src vec) { m.apply(or, dst, src, src) }
+
+// shiftDown shifts each lane of src right by some bits, or left if they are negative. It returns dst, which gets the
+// result, or src if there is nothing to do.
+func shiftDown(m machine, dst, src vec, bits int) vec {
+	switch {
+	case bits > 0:
+		m.shiftBy(right, dst, src, bits)
+	case bits < 0:
+		m.shiftBy(left, dst, src, -bits)
+	default:
+		return src
+	}
+	return dst
+}
 
 // repeat emits a loop that runs body as many times as counter says, which must be at least once. It counts the register
 // down to zero.
@@ -214,6 +248,17 @@ func prefetchUpTo(m machine, base reg, done, end int) int {
 		done += cacheLineBytes
 	}
 	return done
+}
+
+// withPrefetches emits body, which must not jump, with prefetches of some bytes from base on spread evenly through it.
+func withPrefetches(m machine, base reg, bytes int, body func()) {
+	a := m.base()
+	lines := slices.Collect(strings.Lines(a.capture(body)))
+	done := 0
+	for i, line := range lines {
+		done = prefetchUpTo(m, base, done, bytes*(i+1)/len(lines))
+		a.code.WriteString(line)
+	}
 }
 
 // pointAtRows points some registers at consecutive rows, from the one at first. pitch names the argument that holds

@@ -9,8 +9,8 @@
 // A string such as "tileArgs_pitch" is the name that go_asm.h gives to the offset of a field of such a struct. The
 // structs, and the tables that the routines are entered in, are in the kernel package's routines.go.
 //
-// Each vector width gets one file of routines. The token loops, which are the inner loops of products with block
-// weights, get a file for each instruction set, since only they use the instructions for dot products of bytes.
+// Each vector width gets one file of routines. The inner loops of products with block weights get a file for each
+// instruction set, since only they use the instructions for dot products of bytes.
 package main
 
 import (
@@ -147,12 +147,25 @@ func emitLowRankProducts(m machine) {
 	}
 }
 
-// emitTokenLoops emits the token loops, and fills in a table of the type kernel.tokenLoops.
+// emitTokenLoops emits the routines that multiply bytes, and fills in a table of the type kernel.byteRoutines.
 func emitTokenLoops(m machine) {
 	a := m.base()
 	a.table = a.name + "Loops"
-	a.tableSize = fmt.Sprint(8 * quant.TypeLimit)
-	emitLoopsByShape(m, "", func(codeShape) bool { return true }, m.tokenLoop)
+	a.tableSize = "byteRoutines__size"
+	emitLoopsByShape(m, "byteRoutines_tokenLoops+", func(codeShape) bool { return true }, m.tokenLoop)
+	for _, kind := range quant.BlockTypes() {
+		// Look-ups in a codebook take so long that a routine for one token would gain little.
+		if l := kind.Layout(); l.Codebook == nil {
+			slot := fmt.Sprintf("byteRoutines_oneToken+8*%d", uint8(kind))
+			a.routine("oneToken"+kind.String(), slot, func() { emitOneToken(m, l) })
+		}
+	}
+	for _, kind := range quant.BlockTypes() {
+		if x, isX86 := m.(*x86); isX86 && readsInPlace(kind.Layout()) {
+			slot := fmt.Sprintf("byteRoutines_inPlace+8*%d", uint8(kind))
+			a.routine("inPlace"+kind.String(), slot, func() { x.emitInPlace(kind.Layout()) })
+		}
+	}
 }
 
 // emitLoopsByShape emits a loop for each shape of codes that is wanted, and enters it for each weight type of that

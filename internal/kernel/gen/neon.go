@@ -144,6 +144,17 @@ func (m *neon) load(dst vec, src mem, kind quant.Type) {
 	}
 }
 
+func (m *neon) loadVectors(dst []vec, src mem) {
+	const pairReach = 1008 // the largest offset of a load of two vectors
+	if len(dst) == 2 && src.offset <= pairReach {
+		m.emit("FLDPQ", src.String(), fmt.Sprintf("(%s, %s)", floatName(dst[0]), floatName(dst[1])))
+		return
+	}
+	for i, v := range dst {
+		m.load(v, src.plus(i*m.vectorBytes()), quant.F32)
+	}
+}
+
 var widenUint16 = instruction{bits: 0x2f10a400, text: "uxtl v%d.4s, v%d.4h"}
 
 func (m *neon) loadUint8(dst vec, src mem) {
@@ -255,6 +266,10 @@ func (m *neon) shiftBy(kind shiftKind, dst, src vec, bits int) {
 	case rightInBytes:
 		shift(0x6f000400, 16-bits, "ushr", "16b")
 	}
+}
+
+func (m *neon) insertBits(dst, src, mask vec) {
+	m.do(threeVectors(0x6ea01c00, "bit", "16b"), dst, src, mask)
 }
 
 func (m *neon) fma(sum, a vec, b operand) {

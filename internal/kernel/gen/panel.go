@@ -32,11 +32,11 @@ type unpackedColumns struct {
 	scales, biases []vec // one for each group
 }
 
-// group returns the words of group g, and the index of the first among all eight.
-func (u unpackedColumns) group(g int) (words []vec, first int) {
-	perGroup := len(u.words) / len(u.scales)
+// group returns those of eight words that belong to group g, and the index of the first.
+func (c codeShape) group(words []vec, g int) (ofGroup []vec, first int) {
+	perGroup := len(words) / c.groups
 	first = g * perGroup
-	return u.words[first:][:perGroup], first
+	return words[first:][:perGroup], first
 }
 
 // A panelState holds the registers that a panel routine shares with its token loop. The two are emitted separately, and
@@ -52,14 +52,10 @@ type panelState struct {
 	sums    reg               // this token's sums
 	count   reg               // tokens left
 	spill   reg               // for the loop's own use, to point at the argument spill
-
-	// singleSum is zero at the start of a panel, and unpacking leaves it alone. So a loop that has only one token may
-	// keep that token's sums in it from one call to the next.
-	singleSum vec
 }
 
 func newPanelState(a *assembler, shape codeShape) *panelState {
-	s := &panelState{codeShape: shape, singleSum: vec(a.vectors - 1)}
+	s := &panelState{codeShape: shape}
 	s.inputs = a.newReg()
 	s.x = a.newReg()
 	s.sums = a.newReg()
@@ -94,31 +90,35 @@ func (s *panelState) advance(m machine, tokens int) {
 	m.addConst(s.sums, tokens*4*m.base().panelRows())
 }
 
-// clearSums zeroes singleSum and every token's sums.
+// clearSums zeroes every token's sums, unless the argument resume says to add to them.
 func (s *panelState) clearSums(m machine) {
 	a := m.base()
-	zero(m, s.singleSum)
-	s.rewind(m)
-	repeat(m, s.count, func() {
-		for i := range s.vectors {
-			m.store(s.sums.at(i*a.vectorBytes()), s.singleSum)
-		}
-		m.addConst(s.sums, 4*a.panelRows())
+	zeros := s.vectors[0].words[0] // not in use yet
+	zero(m, zeros)
+	m.loadReg(s.count, a.arg("panelArgs_resume"))
+	unlessEqual(m, s.count, 1, func() {
+		s.rewind(m)
+		repeat(m, s.count, func() {
+			for i := range s.vectors {
+				m.store(s.sums.at(i*a.vectorBytes()), zeros)
+			}
+			m.addConst(s.sums, 4*a.panelRows())
+		})
 	})
 }
 
 // copySumsToDst copies every token's sums to the argument dst.
 func (s *panelState) copySumsToDst(m machine) {
 	a := m.base()
-	// The token loop has finished with both registers.
+	// The token loop has finished with these registers.
 	dst := s.x
-	v := s.singleSum
+	sums := s.vectors[0].words[:a.panelVectors]
 	m.loadReg(dst, a.arg("panelArgs_dst"))
 	s.rewind(m)
 	repeat(m, s.count, func() {
-		for i := range s.vectors {
-			m.load(v, s.sums.at(i*a.vectorBytes()), quant.F32)
-			m.store(dst.at(i*a.vectorBytes()), v)
+		m.loadVectors(sums, s.sums.at(0))
+		for i, sum := range sums {
+			m.store(dst.at(i*a.vectorBytes()), sum)
 		}
 		m.addMem(dst, a.arg("panelArgs_dstPitch"))
 		m.addConst(s.sums, 4*a.panelRows())
@@ -129,29 +129,22 @@ func (s *panelState) copySumsToDst(m machine) {
 func emitPanel(m machine, l *quant.Layout) {
 	a := m.base()
 	s := newPanelState(a, shapeOf(l))
-	block := loadArg(m, "panelArgs_weights")
 	tokenLoop := loadArg(m, "panelArgs_tokenLoop")
-	ahead := loadArg(m, "panelArgs_ahead")
-	blockBytes := l.Bytes * a.panelRows()
-	var codebook reg
-	if l.Codebook != nil {
-		codebook = loadArg(m, "panelArgs_codebook")
+	unpackers := newPanelUnpackers(m, l)
+	var words [][]vec
+	for _, u := range s.vectors {
+		words = append(words, u.words)
 	}
 
 	s.clearSums(m)
 	m.loadReg(s.inputs, a.arg("panelArgs_inputs"))
-	repeat(m, loadArg(m, "panelArgs_blocks"), func() {
-		prefetched := 0
-		for column := 0; column < l.Weights; column += 32 {
-			prefetched = prefetchUpTo(m, ahead, prefetched, blockBytes*(column+32)/l.Weights)
-			for i, u := range s.vectors {
-				p := unpacker{machine: m, layout: l, block: block, codebook: codebook, firstRow: i * a.lanes}
-				p.unpack(u, column)
-			}
-			m.callReg(tokenLoop)
+	unpackAndMultiply := func(column int) {
+		unpackers.readCodes(words, column)
+		for i, u := range s.vectors {
+			unpackers[i].readGroups(u.scales, u.biases, column)
 		}
-		m.addConst(block, blockBytes)
-		m.addMem(ahead, a.arg("panelArgs_aheadStep"))
-	})
+		m.callReg(tokenLoop)
+	}
+	unpackers.eachBlock(unpackAndMultiply, func() {})
 	s.copySumsToDst(m)
 }

@@ -15,28 +15,89 @@ type unpacker struct {
 	firstRow int // the row of the panel that lane 0 gets
 }
 
-// unpack fills u with the 32 columns of the block that start at column.
-func (p unpacker) unpack(u unpackedColumns, column int) {
+// panelUnpackers holds an unpacker for each vector of a panel's rows.
+type panelUnpackers []unpacker
+
+// newPanelUnpackers emits the code that points at the first block of the panel in the arguments.
+func newPanelUnpackers(m machine, l *quant.Layout) panelUnpackers {
+	p := unpacker{machine: m, layout: l, block: loadArg(m, "panelArgs_weights")}
+	if l.Codebook != nil {
+		p.codebook = loadArg(m, "panelArgs_codebook")
+	}
+	all := make(panelUnpackers, m.base().panelVectors)
+	for i := range all {
+		all[i] = p
+		all[i].firstRow = i * m.base().lanes
+	}
+	return all
+}
+
+// eachBlock emits the loop over a panel's blocks, with its prefetches. body emits the work on the 32 columns of a block
+// from column on, and end what is left to do before the next block.
+func (all panelUnpackers) eachBlock(body func(column int), end func()) {
+	p := all[0]
 	l := p.layout
-	switch {
-	case l.Codebook != nil:
-		p.readEntries(u.words, column)
-	case l.Trits != nil:
-		p.base().scope(func() { p.readTrits(u.words, column) })
-	default:
-		firstCodes := make([]quant.Field, len(u.words))
-		for i := range firstCodes {
-			firstCodes[i] = l.Codes[column+4*i]
+	blockBytes := l.Bytes * p.base().panelRows()
+	ahead := loadArg(p, "panelArgs_ahead")
+	repeat(p, loadArg(p, "panelArgs_blocks"), func() {
+		withPrefetches(p, ahead, blockBytes, func() {
+			for column := 0; column < l.Weights; column += 32 {
+				p.base().scope(func() { body(column) })
+			}
+		})
+		p.addConst(p.block, blockBytes)
+		p.addMem(ahead, p.base().arg("panelArgs_aheadStep"))
+		end()
+	})
+}
+
+// readCodes fills eight words for each vector of rows with the codes of the 32 columns from column on.
+func (all panelUnpackers) readCodes(words [][]vec, column int) {
+	l := all[0].layout
+	var firstCodes []quant.Field // of each word
+	if l.Codes != nil {
+		for i := range words[0] {
+			firstCodes = append(firstCodes, l.Codes[column+4*i])
 		}
-		p.readFields(u.words, firstCodes, onePerByte)
+		all.loadFirstParts(words, all[0].partsOf(firstCodes, 0))
 	}
-	if l.Levels != nil {
-		p.base().scope(func() { p.lookUpLevels(u.words) })
+	for i, p := range all {
+		switch {
+		case l.Codebook != nil:
+			p.readEntries(words[i], column)
+		case l.Trits != nil:
+			p.base().scope(func() { p.readTrits(words[i], column) })
+		default:
+			p.finishFields(words[i], firstCodes, onePerByte)
+		}
+		if l.Levels != nil {
+			p.base().scope(func() { p.lookUpLevels(words[i]) })
+		}
 	}
-	group := column / l.Group
-	p.readScales(u.scales, group)
+}
+
+// loadFirstParts is like that of one unpacker, but loads a word for all the rows together.
+func (all panelUnpackers) loadFirstParts(words [][]vec, sources []quant.Bits) {
+	p := all[0]
+	for i, source := range sources {
+		if p.holderOf(sources, i) != i {
+			continue
+		}
+		var holders []vec
+		for _, ofVector := range words {
+			holders = append(holders, ofVector[i])
+		}
+		at, _ := p.address(source.Byte)
+		p.loadVectors(holders, at)
+	}
+}
+
+// readGroups computes the scales, and any biases, of the groups in the 32 columns from column on.
+func (p unpacker) readGroups(scales, biases []vec, column int) {
+	l := p.layout
+	p.readScales(scales, column/l.Group)
 	if l.HasBias {
-		p.readFactors(u.biases, l.Halves[1], l.Mins, group, true)
+		p.readFactors(biases, l.Halves[1], l.Mins, column/l.Group, true)
 	}
 }
 
@@ -63,7 +124,7 @@ func (p unpacker) loadTable(entries [16]byte) vec {
 // readTrits sets each byte of words to a digit in base 3. It follows quant.Trit.
 func (p unpacker) readTrits(words []vec, column int) {
 	spare := p.base().newVec()
-	ones := loadConstant(p, everyByte)
+	ones := constantVec(p, everyByte)
 	for i, word := range words {
 		trit := p.layout.Trits[column+4*i]
 		p.loadWord(word, quant.Bits{Byte: trit.Byte})
@@ -72,8 +133,8 @@ func (p unpacker) readTrits(words []vec, column int) {
 			p.apply(addBytes, word, word, spare)
 		}
 		// The first digit of a fraction of 256 is 1 from 86 on, and 2 from 171 on.
-		p.apply(subBytesToZero, spare, word, p.constant(170*everyByte))
-		p.apply(subBytesToZero, word, word, p.constant(85*everyByte))
+		p.apply(subBytesToZero, spare, word, constantOperand(p, 170*everyByte))
+		p.apply(subBytesToZero, word, word, constantOperand(p, 85*everyByte))
 		p.apply(minBytes, spare, spare, ones)
 		p.apply(minBytes, word, word, ones)
 		p.apply(addBytes, word, word, spare)

@@ -73,16 +73,15 @@ func (p unpacker) readSigns(dst vec, runs []quant.Bits) {
 		p.loadWord(dst, runs[0]) // The four runs are one word.
 		return
 	}
-	spare := p.base().newVec()
 	for i, run := range runs {
 		p.base().scope(func() {
 			to := p.newExtraction(unsignedPerLane, 8*i, run.Width)
 			if i == 0 {
-				p.readFirstParts([]vec{dst}, runs[:1], to)
+				p.loadWord(dst, run)
+				p.extract(dst, dst, run, to)
 				return
 			}
-			p.readFirstParts([]vec{spare}, runs[i:i+1], to)
-			p.apply(or, dst, dst, spare)
+			p.addLaterParts([]vec{dst}, runs[i:i+1], to)
 		})
 	}
 
@@ -91,6 +90,7 @@ func (p unpacker) readSigns(dst vec, runs []quant.Bits) {
 	for nibble := range parities {
 		parities[nibble] = byte(bits.OnesCount(uint(nibble))%2) << 7
 	}
+	spare := p.base().newVec()
 	p.shiftBy(right, spare, dst, 4)
 	p.apply(xor, spare, spare, dst)
 	p.apply(and, spare, spare, p.constant(0x0f*everyByte))

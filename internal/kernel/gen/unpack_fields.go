@@ -25,23 +25,30 @@ type extraction struct {
 // readFields sets each dst[i] to fields[i], without subtracting its offset. All the fields must have parts of the same
 // widths.
 func (p unpacker) readFields(dst []vec, fields []quant.Field, packing packing) {
+	p.loadFirstParts(dst, p.partsOf(fields[:len(dst)], 0))
+	p.finishFields(dst, fields, packing)
+}
+
+// partsOf returns where one part of each field is in a panel.
+func (p unpacker) partsOf(fields []quant.Field, part int) []quant.Bits {
+	sources := make([]quant.Bits, len(fields))
+	for i, field := range fields {
+		sources[i] = bitsInPanel(p.layout, field.Parts[part])
+	}
+	return sources
+}
+
+// finishFields does what is left of readFields once the first parts have been loaded.
+func (p unpacker) finishFields(dst []vec, fields []quant.Field, packing packing) {
 	position := 0
 	for part, bits := range fields[0].Parts {
-		sources := make([]quant.Bits, len(dst))
-		for i := range sources {
-			sources[i] = bitsInPanel(p.layout, fields[i].Parts[part])
-		}
+		sources := p.partsOf(fields[:len(dst)], part)
 		p.base().scope(func() {
-			spare := p.base().newVec()
 			to := p.newExtraction(packing, position, bits.Width)
 			if part == 0 {
-				p.readFirstParts(dst, sources, to)
-				return
-			}
-			for i, v := range dst {
-				p.loadWord(spare, sources[i])
-				p.extract(spare, spare, sources[i], to)
-				p.apply(or, v, v, spare)
+				p.extractFirstParts(dst, sources, to)
+			} else {
+				p.addLaterParts(dst, sources, to)
 			}
 		})
 		position += bits.Width
@@ -56,26 +63,43 @@ func (p unpacker) newExtraction(packing packing, position, width int) extraction
 		if packing == onePerByte {
 			mask *= everyByte
 		}
-		to.mask = loadConstant(p, mask)
+		to.mask = constantVec(p, mask)
 	}
 	return to
 }
 
-// readFirstParts sets each dst[i] to the bits sources[i]. A word that several of them come from is loaded only once,
-// into the last of their vectors, which is not overwritten until the others have been extracted.
-func (p unpacker) readFirstParts(dst []vec, sources []quant.Bits, to extraction) {
-	holders := map[int]vec{} // by the word's offset
-	for i, source := range sources {
-		holders[p.wordStart(source)] = dst[i]
+// holderOf returns the index of the last of sources that is in the same word as sources[i]. Such a word is loaded only
+// once, into that one's vector, which is not overwritten until the others have been extracted.
+func (p unpacker) holderOf(sources []quant.Bits, i int) int {
+	holder := len(sources) - 1
+	for p.wordStart(sources[holder]) != p.wordStart(sources[i]) {
+		holder--
 	}
-	loaded := map[int]bool{}
+	return holder
+}
+
+// loadFirstParts loads the words that hold some bits, as holderOf describes.
+func (p unpacker) loadFirstParts(dst []vec, sources []quant.Bits) {
 	for i, source := range sources {
-		word := p.wordStart(source)
-		if !loaded[word] {
-			p.loadWord(holders[word], source)
-			loaded[word] = true
+		if p.holderOf(sources, i) == i {
+			p.loadWord(dst[i], source)
 		}
-		p.extract(dst[i], holders[word], source, to)
+	}
+}
+
+// extractFirstParts follows loadFirstParts, and sets each dst[i] to the bits sources[i].
+func (p unpacker) extractFirstParts(dst []vec, sources []quant.Bits, to extraction) {
+	for i, source := range sources {
+		p.extract(dst[i], dst[p.holderOf(sources, i)], source, to)
+	}
+}
+
+// addLaterParts inserts the bits sources[i] in each dst[i].
+func (p unpacker) addLaterParts(dst []vec, sources []quant.Bits, to extraction) {
+	spare := p.base().newVec()
+	for i, source := range sources {
+		p.loadWord(spare, source)
+		p.insertBits(dst[i], shiftDown(p, spare, spare, p.distanceDown(source, to)), to.mask)
 	}
 }
 
@@ -106,8 +130,7 @@ func (p unpacker) loadWord(dst vec, bits quant.Bits) {
 
 // extract moves some bits of a loaded word to their place in dst, and clears the rest of dst.
 func (p unpacker) extract(dst, word vec, bits quant.Bits, to extraction) {
-	lowestBit := 8*(bits.Byte-p.wordStart(bits)) + bits.Shift
-	down := lowestBit - to.position
+	down := p.distanceDown(bits, to)
 	switch {
 	case bits.Width == 8 && to.packing == onePerLane:
 		// A whole byte is signed, so extend its sign.
@@ -120,13 +143,13 @@ func (p unpacker) extract(dst, word vec, bits quant.Bits, to extraction) {
 		p.shiftBy(rightInBytes, dst, word, down)
 	case to.packing == unsignedPerLane && to.position == 0 && down+bits.Width == 32:
 		p.shiftBy(right, dst, word, down)
-	case down > 0:
-		p.shiftBy(right, dst, word, down)
-		p.apply(and, dst, dst, to.mask)
-	case down < 0:
-		p.shiftBy(left, dst, word, -down)
-		p.apply(and, dst, dst, to.mask)
 	default:
-		p.apply(and, dst, word, to.mask)
+		p.apply(and, dst, shiftDown(p, dst, word, down), to.mask)
 	}
+}
+
+// distanceDown returns how many places some bits are above where they must go in a lane.
+func (p unpacker) distanceDown(bits quant.Bits, to extraction) int {
+	lowestBit := 8*(bits.Byte-p.wordStart(bits)) + bits.Shift
+	return lowestBit - to.position
 }

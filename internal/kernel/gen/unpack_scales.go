@@ -42,11 +42,11 @@ func (p unpacker) readFactors(dst []vec, half int, fields []quant.Field, firstGr
 		factor := p.base().newVec()
 		p.load(factor, at, quant.F16)
 		if negate {
-			p.apply(xor, factor, factor, p.constant(signBit))
+			p.apply(xor, factor, factor, constantOperand(p, signBit))
 		}
 		for _, v := range dst {
 			if offset != 0 {
-				p.apply(subInt, v, v, p.constant(uint32(offset)))
+				p.apply(subInt, v, v, constantOperand(p, uint32(offset)))
 			}
 			p.toFloat(v)
 			p.apply(mulFloat, v, v, factor)

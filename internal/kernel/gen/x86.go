@@ -141,6 +141,34 @@ func (m *x86) store(dst mem, src vec)       { m.do("VMOVUPS", dst, src) }
 func (m *x86) storeHalves(dst mem, src vec) { m.do("VCVTPS2PH", dst, src, 0) }
 func (m *x86) storeFirst(dst mem, src vec)  { m.do("VMOVSS", dst, vecName(src, 1)) }
 
+// broadcastQuad loads the same 16 bytes into every 16 of dst.
+func (m *x86) broadcastQuad(dst vec, src mem) {
+	if m.isAVX512() {
+		m.do("VBROADCASTF32X4", dst, src)
+	} else {
+		m.do("VBROADCASTF128", dst, src)
+	}
+}
+
+// withBroadcast emits an instruction whose last operand has the same 32 bits from memory in every lane.
+func (m *x86) withBroadcast(instruction string, dst, a vec, b mem) {
+	if m.isAVX512() {
+		m.do(instruction+".BCST", dst, a, b)
+		return
+	}
+	m.scope(func() {
+		spare := m.newVec()
+		m.broadcast(spare, b)
+		m.do(instruction, dst, a, spare)
+	})
+}
+
+func (m *x86) loadVectors(dst []vec, src mem) {
+	for i, v := range dst {
+		m.load(v, src.plus(i*m.vectorBytes()), quant.F32)
+	}
+}
+
 func (m *x86) gather(dst vec, table reg, indices vec) {
 	elements := fmt.Sprintf("(%s)(%s*4)", table, vecName(indices, m.lanes))
 	zero(m, dst) // The instruction would otherwise wait for dst's old value.
@@ -229,6 +257,15 @@ func (m *x86) apply(op vectorOp, dst, a vec, b operand) { m.do(x86VectorOps[op],
 
 func (m *x86) shiftBy(kind shiftKind, dst, src vec, bits int) {
 	m.do(x86Shifts[kind], dst, src, bits)
+}
+
+func (m *x86) insertBits(dst, src, mask vec) {
+	if m.isAVX512() {
+		m.do("VPTERNLOGD", dst, src, mask, 0xf8) // the truth table of dst | src&mask
+		return
+	}
+	m.apply(and, src, src, mask)
+	m.apply(or, dst, dst, src)
 }
 
 func (m *x86) fma(sum, a vec, b operand)   { m.do("VFMADD231PS", sum, a, b) }

@@ -13,64 +13,51 @@ func (m *x86) tokenLoop(s *panelState) {
 	dot, vectorsPerToken := m.prepareDot(s)
 	tokensAtOnce := min(3, (m.vectors-m.usedVecs)/vectorsPerToken)
 	s.beginTokenLoop(m)
-
-	severalTokens := m.newLabel()
-	m.jumpIf(s.count, notEqual, 1, severalTokens)
-	m.scope(func() { m.singleToken(s, dot, m.newVecs(vectorsPerToken)) })
-	m.emit("RET")
-
-	m.mark(severalTokens)
 	unrolled(m, s.count, tokensAtOnce, func(tokens int) {
-		m.weave(tokens, func(token int) { m.batchToken(s, token, dot, m.newVecs(vectorsPerToken)) })
+		m.weave(tokens, func(token int) { m.addToken(s, token, dot, m.newVecs(vectorsPerToken)) })
 		s.advance(m, tokens)
 	})
 }
 
-// addGroups emits the work on one token for each group of weights, and stores the token's sum. accumulate emits the
-// addition of product*scale to that sum, and returns the vector that then holds it.
-func (m *x86) addGroups(s *panelState, token int, dot dotEmitter, vs []vec, accumulate func(product, scale vec) vec) {
+// addToken emits the work on one token, for each group of weights.
+func (m *x86) addToken(s *panelState, token int, dot dotEmitter, vs []vec) {
 	u := s.vectors[0] // on x86, a panel is one vector of rows
 	input := s.x.at(token * inputBytes)
+	sums := s.sums.at(token * m.vectorBytes())
 	product := vs[0]
 	factor := vs[1]
 	for g, scale := range u.scales {
-		words, first := u.group(g)
-		correction := input.plus(inputCorrections + 4*g)
-		dot(dotOperands{
-			vs:         vs,
-			words:      words,
-			firstWord:  first,
-			x:          input.plus(4 * first),
-			correction: correction,
-			token:      token,
-		})
+		o := operandsFor(s.codeShape, u.words, input, g)
+		o.vs = vs
+		dot(o)
 		m.toFloat(product)
 		m.broadcast(factor, input.plus(inputScale))
 		m.apply(mulFloat, factor, factor, scale)
-		sum := accumulate(product, factor)
+		m.horner(product, factor, sums)
 		if s.bias {
-			m.broadcast(factor, correction)
-			m.fma(sum, factor, u.biases[g])
+			m.broadcast(factor, o.correction)
+			m.fma(product, factor, u.biases[g])
 		}
-		m.store(s.sums.at(token*m.vectorBytes()), sum)
+		m.store(sums, product)
 	}
 }
 
-// batchToken emits the work on one of several tokens, whose sums are kept in memory.
-func (m *x86) batchToken(s *panelState, token int, dot dotEmitter, vs []vec) {
-	m.addGroups(s, token, dot, vs, func(product, scale vec) vec {
-		m.horner(product, scale, s.sums.at(token*m.vectorBytes()))
-		return product
-	})
-}
-
-// singleToken emits the work on the only token. It keeps the sum in a register, because there are no other tokens to
-// work on while it would wait for a load.
-func (m *x86) singleToken(s *panelState, dot dotEmitter, vs []vec) {
-	m.addGroups(s, 0, dot, vs, func(product, scale vec) vec {
-		m.fma(s.singleSum, product, scale)
-		return s.singleSum
-	})
+func (m *x86) dotOneToken(shape codeShape, input mem, words, products [][]vec) {
+	var dot dotEmitter
+	switch {
+	case m.vnni:
+		dot = m.dotVNNI(shape, words[0])
+	case shape.signed:
+		dot = m.dotBySign
+	default:
+		dot = m.dotInInt16(shape, constantOperand(m, int16Ones))
+	}
+	spare := m.newVec()
+	for g, product := range products[0] {
+		o := operandsFor(shape, words[0], input, g)
+		o.vs = []vec{product, spare, o.words[0]} // The first word is spent before a third vector is needed.
+		dot(o)
+	}
 }
 
 // A dotEmitter emits the integer dot products of one group of weights, in every row, with one token.
@@ -79,38 +66,46 @@ type dotEmitter func(dotOperands)
 type dotOperands struct {
 	vs         []vec // the first receives the result, and the others are scratch
 	words      []vec // the group's codes
-	firstWord  int   // the index of words[0] among the eight words of the 32 columns
 	x          mem   // the token's codes for the group
 	correction mem   // the token's correction for the group
-	token      int   // its index among the tokens that are woven together
 }
 
-// prepareDot chooses how to compute dot products, and emits any change to the unpacked codes that the choice needs.
-// vectorsPerToken is the length that dotOperands.vs must have.
+// operandsFor returns the operands for one group, except for vs.
+func operandsFor(shape codeShape, words []vec, input mem, group int) dotOperands {
+	words, first := shape.group(words, group)
+	return dotOperands{
+		words:      words,
+		x:          input.plus(4 * first),
+		correction: input.plus(inputCorrections + 4*group),
+	}
+}
+
+// prepareDot chooses how a token loop computes dot products, and emits any change to the unpacked codes that the choice
+// needs. vectorsPerToken is the length that dotOperands.vs must have.
 func (m *x86) prepareDot(s *panelState) (dot dotEmitter, vectorsPerToken int) {
+	words := s.vectors[0].words
 	switch {
 	case m.vnni:
-		return m.dotVNNI(s), 2
+		return m.dotVNNI(s.codeShape, words), 2
 	case s.signed:
-		return m.dotBySign(s), 2
+		m.loadReg(s.spill, m.arg("panelArgs_spill"))
+		return m.dotByComplement(words, s.spill, loadConstant(m, int16Ones)), 2
+	case s.wordsPerSum() >= len(words)/s.groups:
+		return m.dotInInt16(s.codeShape, m.onesBeside(2)), 2
 	}
-	// Each word adds two products to a 16-bit sum. This many words cannot overflow it.
-	largestCode := 1<<s.bits - 1
-	wordsPerSum := math.MaxInt16 / (2 * 127 * largestCode)
-	wordsPerGroup := 8 / s.groups
-	if wordsPerSum >= wordsPerGroup {
-		return m.dotInInt16(s, wordsPerSum, 2), 2
-	}
-	return m.dotInInt16(s, wordsPerSum, 3), 3
+	return m.dotInInt16(s.codeShape, m.onesBeside(3)), 3
 }
 
 // dotVNNI uses VPDPBUSD, which adds four products of bytes to each 32-bit lane.
-func (m *x86) dotVNNI(s *panelState) dotEmitter {
+func (m *x86) dotVNNI(s codeShape, words []vec) dotEmitter {
 	if s.signed {
 		// Flipping the top bit adds 128, which makes a code unsigned.
-		for _, word := range s.vectors[0].words {
-			m.apply(xor, word, word, m.constant(0x80808080))
-		}
+		m.scope(func() {
+			topBits := constantVec(m, 0x80*everyByte)
+			for _, word := range words {
+				m.apply(xor, word, word, topBits)
+			}
+		})
 	}
 	return func(o dotOperands) {
 		sum := o.vs[0]
@@ -125,15 +120,19 @@ func (m *x86) dotVNNI(s *panelState) dotEmitter {
 				m.do("VPDPBUSD.BCST", sum, word, o.x.plus(4*i))
 			} else {
 				m.broadcast(spare, o.x.plus(4*i))
-				m.vexDotProduct(sum, word, spare)
+				m.dotProduct(sum, word, spare)
 			}
 		}
 	}
 }
 
-// vexDotProduct emits the VEX form of VPDPBUSD as bytes. Go's assembler knows only the EVEX form, which a CPU without
-// AVX-512 cannot run.
-func (m *x86) vexDotProduct(sum, unsigned, signed vec) {
+// dotProduct emits VPDPBUSD. Go's assembler knows only its EVEX form, which a CPU without AVX-512 cannot run, so the VEX
+// form goes in as bytes.
+func (m *x86) dotProduct(sum, unsigned, signed vec) {
+	if m.isAVX512() {
+		m.do("VPDPBUSD", sum, unsigned, signed)
+		return
+	}
 	const (
 		prefix = 0xc4 // of a three-byte VEX
 		opcode = 0x50
@@ -147,20 +146,28 @@ func (m *x86) vexDotProduct(sum, unsigned, signed vec) {
 		prefix|second<<8|third<<16|opcode<<24, modRM, sum, unsigned, signed))
 }
 
-// int16Ones returns a vector of 16-bit ones, with which VPMADDWD adds neighbouring 16-bit sums into 32 bits. It is in a
-// register, unless taking one would leave room for fewer tokens to be woven together.
-func (m *x86) int16Ones(vectorsPerToken int) operand {
+// int16Ones is the factor with which VPMADDWD adds neighbouring 16-bit sums into 32 bits.
+const int16Ones = 0x00010001
+
+// onesBeside returns int16Ones in a register, unless taking one would leave room for fewer tokens to be woven together.
+func (m *x86) onesBeside(vectorsPerToken int) operand {
 	free := m.vectors - m.usedVecs
 	if free%vectorsPerToken != 0 || free > 3*vectorsPerToken {
-		return loadConstant(m, 0x00010001)
+		return loadConstant(m, int16Ones)
 	}
-	return m.constant(0x00010001)
+	return m.constant(int16Ones)
 }
 
-// dotInInt16 uses VPMADDUBSW, which adds two products of bytes in each 16 bits. It adds up the results of wordsPerSum
-// words in 16 bits before it widens them to 32.
-func (m *x86) dotInInt16(s *panelState, wordsPerSum, vectorsPerToken int) dotEmitter {
-	ones := m.int16Ones(vectorsPerToken)
+// wordsPerSum returns how many words of unsigned codes cannot overflow a 16-bit sum, to which each adds two products.
+func (c codeShape) wordsPerSum() int {
+	largestCode := 1<<c.bits - 1
+	return math.MaxInt16 / (2 * 127 * largestCode)
+}
+
+// dotInInt16 uses VPMADDUBSW, which adds two products of bytes in each 16 bits. It adds up as many of those results as
+// it safely can before it widens them to 32 bits.
+func (m *x86) dotInInt16(s codeShape, ones operand) dotEmitter {
+	wordsPerSum := s.wordsPerSum()
 	return func(o dotOperands) {
 		sum := o.vs[0]
 		spare := o.vs[1]
@@ -191,43 +198,71 @@ func (m *x86) dotInInt16(s *panelState, wordsPerSum, vectorsPerToken int) dotEmi
 }
 
 // dotBySign is for signed codes. Adding 128 to them could make VPMADDUBSW saturate. So it multiplies their absolute
-// values instead, and moves each one's sign to the activation.
-func (m *x86) dotBySign(s *panelState) dotEmitter {
-	ones := m.int16Ones(2)
-	var zeros vec
-	if m.isAVX512() {
-		zeros = loadConstant(m, 0)
-	}
-	m.loadReg(s.spill, m.arg("panelArgs_spill"))
-	signs := func(word int) mem { return s.spill.at(word * m.vectorBytes()) }
-	for i, word := range s.vectors[0].words {
-		if m.isAVX512() {
-			// AVX-512 has no VPSIGNB, so it negates under a mask. It has too few mask registers to hold all the signs.
-			m.do("VPMOVB2M", "K1", word)
-			m.do("KMOVQ", signs(i), "K1")
-		} else {
-			m.store(signs(i), word)
-		}
+// values instead, and moves each one's sign to the activation. It overwrites the codes.
+func (m *x86) dotBySign(o dotOperands) {
+	for i, word := range o.words {
+		product := o.vs[min(i, 1)]
+		m.broadcast(product, o.x.plus(4*i))
+		m.copySigns(product, product, word)
 		m.do("VPABSB", word, word)
+		m.do("VPMADDUBSW", product, word, product)
+		m.do("VPMADDWD", product, product, constantOperand(m, int16Ones))
+		if i > 0 {
+			m.apply(addInt, o.vs[0], o.vs[0], product)
+		}
 	}
+}
+
+// copySigns sets dst to src, with each byte negated where that of signs is negative. Where that is 0, so may dst's be.
+func (m *x86) copySigns(dst, src, signs vec) {
+	if !m.isAVX512() {
+		m.do("VPSIGNB", dst, src, signs)
+		return
+	}
+	m.scope(func() {
+		if dst != src {
+			copyVec(m, dst, src)
+		}
+		m.do("VPMOVB2M", "K1", signs)
+		m.do("VPSUBB", dst, "K1", constantVec(m, 0), dst)
+	})
+}
+
+// dotByComplement is like dotBySign, but faster for several tokens. It flips an activation's bits instead of negating
+// it, which does not compete with the multiplications for their ports. That gives 1 less, so the sum falls short by the
+// absolute values of the negative codes. The shortfall is the same for every token, and is added back.
+func (m *x86) dotByComplement(words []vec, spill reg, ones operand) dotEmitter {
+	negatives := func(word int) mem { return spill.at(word * m.vectorBytes()) } // all ones in each such byte
+	minusShortfall := m.newVec()
+	m.scope(func() {
+		zeros := m.newVec()
+		mask := m.newVec()
+		zero(m, zeros, minusShortfall)
+		for i, word := range words {
+			if m.isAVX512() {
+				m.do("VPMOVB2M", "K1", word)
+				m.do("VPMOVM2B", mask, "K1")
+			} else {
+				m.do("VPCMPGTB", mask, zeros, word)
+			}
+			m.store(negatives(i), mask)
+			m.do("VPABSB", word, word)
+			m.do("VPMADDUBSW", mask, word, mask)
+			m.do("VPADDW", minusShortfall, minusShortfall, mask)
+		}
+		m.do("VPMADDWD", minusShortfall, minusShortfall, ones)
+	})
 	return func(o dotOperands) {
 		sum := o.vs[0]
 		for i, word := range o.words {
-			product := o.vs[1]
-			if i == 0 {
-				product = sum
-			}
+			product := o.vs[min(i, 1)]
 			m.broadcast(product, o.x.plus(4*i))
-			if m.isAVX512() {
-				mask := fmt.Sprintf("K%d", 1+o.token)
-				m.do("KMOVQ", mask, signs(o.firstWord+i))
-				m.do("VPSUBB", product, mask, zeros, product)
-			} else {
-				m.do("VPSIGNB", product, product, signs(o.firstWord+i))
-			}
+			m.apply(xor, product, product, negatives(i))
 			m.do("VPMADDUBSW", product, word, product)
 			m.do("VPMADDWD", product, product, ones)
-			if i > 0 {
+			if i == 0 {
+				m.apply(subInt, sum, sum, minusShortfall)
+			} else {
 				m.apply(addInt, sum, sum, product)
 			}
 		}
