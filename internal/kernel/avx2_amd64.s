@@ -1210,6 +1210,52 @@ l5:
 	JNZ l1
 	RET
 
+TEXT rotateHalves<>(SB), NOSPLIT, $0-0
+	MOVQ rotateArgs_x+0(DI), AX
+	MOVQ rotateArgs_y+0(DI), BX
+	MOVQ rotateArgs_cos+0(DI), CX
+	MOVQ rotateArgs_sin+0(DI), DX
+	MOVQ rotateArgs_vectors+0(DI), SI
+l1:
+	VMOVUPS 0(AX), Y0
+	VMOVUPS 0(BX), Y1
+	VMULPS 0(CX), Y0, Y2
+	VMULPS 0(DX), Y1, Y3
+	VSUBPS Y3, Y2, Y2
+	VMOVUPS Y2, 0(AX)
+	VMULPS 0(CX), Y1, Y2
+	VMULPS 0(DX), Y0, Y3
+	VADDPS Y3, Y2, Y2
+	VMOVUPS Y2, 0(BX)
+	ADDQ $32, AX
+	ADDQ $32, BX
+	ADDQ $32, CX
+	ADDQ $32, DX
+	SUBQ $1, SI
+	JNZ l1
+	RET
+
+TEXT rotateNeighbours<>(SB), NOSPLIT, $0-0
+	MOVQ rotateArgs_x+0(DI), AX
+	MOVQ rotateArgs_y+0(DI), BX
+	MOVQ rotateArgs_cos+0(DI), CX
+	MOVQ rotateArgs_sin+0(DI), DX
+	MOVQ rotateArgs_vectors+0(DI), SI
+l1:
+	VMOVUPS 0(AX), Y0
+	VPSHUFD $177, Y0, Y1
+	VMULPS 0(CX), Y0, Y2
+	VMULPS 0(DX), Y1, Y3
+	VADDPS Y3, Y2, Y2
+	VMOVUPS Y2, 0(AX)
+	ADDQ $32, AX
+	ADDQ $32, BX
+	ADDQ $32, CX
+	ADDQ $32, DX
+	SUBQ $1, SI
+	JNZ l1
+	RET
+
 TEXT tileF32x1<>(SB), NOSPLIT, $0-0
 	MOVQ tileArgs_sums+0(DI), AX
 	MOVQ tileArgs_weights+0(DI), BX
@@ -20861,6 +20907,8 @@ DATA ·avx2Routines+(routines_delta)(SB)/8, $delta<>(SB)
 DATA ·avx2Routines+(routines_scan)(SB)/8, $scan<>(SB)
 DATA ·avx2Routines+(routines_fold)(SB)/8, $fold<>(SB)
 DATA ·avx2Routines+(routines_quantize)(SB)/8, $quantize<>(SB)
+DATA ·avx2Routines+(routines_rotateHalves)(SB)/8, $rotateHalves<>(SB)
+DATA ·avx2Routines+(routines_rotateNeighbours)(SB)/8, $rotateNeighbours<>(SB)
 DATA ·avx2Routines+(routines_tile+8*(0*(const_maxTileTokens+1)+1))(SB)/8, $tileF32x1<>(SB)
 DATA ·avx2Routines+(routines_tile+8*(0*(const_maxTileTokens+1)+2))(SB)/8, $tileF32x2<>(SB)
 DATA ·avx2Routines+(routines_tile+8*(0*(const_maxTileTokens+1)+3))(SB)/8, $tileF32x3<>(SB)

@@ -1441,6 +1441,52 @@ l5:
 	JNZ l1
 	RET
 
+TEXT rotateHalves<>(SB), NOSPLIT, $0-0
+	MOVQ rotateArgs_x+0(DI), AX
+	MOVQ rotateArgs_y+0(DI), BX
+	MOVQ rotateArgs_cos+0(DI), CX
+	MOVQ rotateArgs_sin+0(DI), DX
+	MOVQ rotateArgs_vectors+0(DI), SI
+l1:
+	VMOVUPS 0(AX), Z0
+	VMOVUPS 0(BX), Z1
+	VMULPS 0(CX), Z0, Z2
+	VMULPS 0(DX), Z1, Z3
+	VSUBPS Z3, Z2, Z2
+	VMOVUPS Z2, 0(AX)
+	VMULPS 0(CX), Z1, Z2
+	VMULPS 0(DX), Z0, Z3
+	VADDPS Z3, Z2, Z2
+	VMOVUPS Z2, 0(BX)
+	ADDQ $64, AX
+	ADDQ $64, BX
+	ADDQ $64, CX
+	ADDQ $64, DX
+	SUBQ $1, SI
+	JNZ l1
+	RET
+
+TEXT rotateNeighbours<>(SB), NOSPLIT, $0-0
+	MOVQ rotateArgs_x+0(DI), AX
+	MOVQ rotateArgs_y+0(DI), BX
+	MOVQ rotateArgs_cos+0(DI), CX
+	MOVQ rotateArgs_sin+0(DI), DX
+	MOVQ rotateArgs_vectors+0(DI), SI
+l1:
+	VMOVUPS 0(AX), Z0
+	VPSHUFD $177, Z0, Z1
+	VMULPS 0(CX), Z0, Z2
+	VMULPS 0(DX), Z1, Z3
+	VADDPS Z3, Z2, Z2
+	VMOVUPS Z2, 0(AX)
+	ADDQ $64, AX
+	ADDQ $64, BX
+	ADDQ $64, CX
+	ADDQ $64, DX
+	SUBQ $1, SI
+	JNZ l1
+	RET
+
 TEXT tileF32x1<>(SB), NOSPLIT, $0-0
 	MOVQ tileArgs_sums+0(DI), AX
 	MOVQ tileArgs_weights+0(DI), BX
@@ -27853,6 +27899,8 @@ DATA ·avx512Routines+(routines_delta)(SB)/8, $delta<>(SB)
 DATA ·avx512Routines+(routines_scan)(SB)/8, $scan<>(SB)
 DATA ·avx512Routines+(routines_fold)(SB)/8, $fold<>(SB)
 DATA ·avx512Routines+(routines_quantize)(SB)/8, $quantize<>(SB)
+DATA ·avx512Routines+(routines_rotateHalves)(SB)/8, $rotateHalves<>(SB)
+DATA ·avx512Routines+(routines_rotateNeighbours)(SB)/8, $rotateNeighbours<>(SB)
 DATA ·avx512Routines+(routines_tile+8*(0*(const_maxTileTokens+1)+1))(SB)/8, $tileF32x1<>(SB)
 DATA ·avx512Routines+(routines_tile+8*(0*(const_maxTileTokens+1)+2))(SB)/8, $tileF32x2<>(SB)
 DATA ·avx512Routines+(routines_tile+8*(0*(const_maxTileTokens+1)+3))(SB)/8, $tileF32x3<>(SB)

@@ -24,7 +24,7 @@
 //	float    mulFloatTiles   a few tokens: register tiles that read the rows in place (mul_float.go)
 //	float    mulFloatOuter   many tokens: outer products with transposed rows (mul_outer.go)
 //	block    mulBlock        the definition (mul_block.go)
-//	block    mulBlockPanels  any number of tokens: rows interleaved into panels (mul_block.go, panels.go)
+//	block    mulBlockPanels  any number of tokens: rows interleaved into panels (mul_panels.go, panels.go)
 //
 // # Attention
 //

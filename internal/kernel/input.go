@@ -26,11 +26,10 @@ func (in *Input) Reset(tokens int, matrices ...*Matrix) {
 	in.floats = in.floats[:0]
 	in.quantized = in.quantized[:0]
 	for _, m := range matrices {
-		layout := m.kind.Layout()
-		if layout == nil {
+		if m.kind.Layout() == nil {
 			in.floats = Resize(in.floats, roundUp(tokens, max(active.tileTokens, 1))*roundUp(in.columns, 16))
 		} else {
-			in.addFormat(inputFormatFor(layout))
+			in.addFormat(m.format)
 		}
 	}
 }
@@ -75,8 +74,11 @@ func (in *Input) Set(token int, x []float32) {
 // FinestRows returns the fewest rows that a piece of a product with this input can have and still run at full speed.
 // Pieces may start at its multiples, as well as at those of RowGrain.
 func (in *Input) FinestRows() int {
-	if in.isChainMajor() {
+	switch {
+	case in.isChainMajor():
 		return active.outerRows
+	case len(in.floats) == 0 && active.panelRows > 0:
+		return active.panelRows
 	}
 	return finestRows
 }

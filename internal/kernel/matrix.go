@@ -11,7 +11,7 @@ import (
 const (
 	RowGrain   = 48
 	TokenGrain = 96
-	finestRows = 16 // a whole number of panels on every instruction set
+	finestRows = 16 // of float weights; also a whole number of panels on every instruction set
 )
 
 // Range is the indices from Start up to, but not including, End.
@@ -25,22 +25,29 @@ func (r Range) Len() int { return r.End - r.Start }
 type Matrix struct {
 	kind          quant.Type
 	rows, columns int
+	rowBytes      int
+	blocks        int         // in a row, for block weights
+	format        inputFormat // likewise
 	data          []byte
 	panels        []byte // after UsePanels, read instead of the start of data
 }
 
 // NewMatrix returns a matrix over the rows at the start of data.
 func NewMatrix(kind quant.Type, rows, columns int, data []byte) *Matrix {
-	return &Matrix{kind: kind, rows: rows, columns: columns, data: data[:rows*kind.RowBytes(columns)]}
+	m := &Matrix{kind: kind, rows: rows, columns: columns, rowBytes: kind.RowBytes(columns)}
+	m.data = data[:rows*m.rowBytes]
+	if layout := kind.Layout(); layout != nil {
+		m.blocks = columns / layout.Weights
+		m.format = inputFormatFor(layout)
+	}
+	return m
 }
 
 // Rows returns the number of outputs.
 func (m *Matrix) Rows() int { return m.rows }
 
-func (m *Matrix) rowBytes() int { return m.kind.RowBytes(m.columns) }
-
 // dataFrom returns the data from the start of a row to the end of the matrix.
-func (m *Matrix) dataFrom(row int) []byte { return m.data[row*m.rowBytes():] }
+func (m *Matrix) dataFrom(row int) []byte { return m.data[row*m.rowBytes:] }
 
 // Touch reads a little of the matrix everywhere, so that the operating system maps all its pages. Products rely on
 // prefetch instructions, which do nothing for a page that is not mapped yet.
@@ -55,7 +62,7 @@ func (m *Matrix) Touch() {
 
 // Row writes the weights of one row to dst, as float32.
 func (m *Matrix) Row(dst []float32, row int) {
-	if row*m.rowBytes() < len(m.panels) {
+	if row*m.rowBytes < len(m.panels) {
 		m.rowFromPanel(dst, row)
 		return
 	}

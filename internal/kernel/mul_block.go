@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"math"
-	"unsafe"
 
 	"github.com/verbatim/verbatim/internal/quant"
 )
@@ -12,7 +11,6 @@ import (
 // chain of fused multiply-adds.
 func (p *product) mulBlock(s *Scratch) {
 	layout := p.kind.Layout()
-	format := inputFormatFor(layout)
 	sums := s.take(p.tokens.Len())
 	var weights quant.Block
 	for row := p.rows.Start; row < p.rows.End; row++ {
@@ -25,7 +23,7 @@ func (p *product) mulBlock(s *Scratch) {
 			}
 			group := inBlock / layout.Group
 			for t := range sums {
-				inputs, stride := p.in.tokenBlocks(format, p.tokens.Start+t)
+				inputs, stride := p.in.tokenBlocks(p.format, p.tokens.Start+t)
 				x := &inputs[column/32*stride]
 				dot := integerDot(weights.Codes[inBlock:inBlock+layout.Group], x.codes[column%32:])
 				sums[t] = fma(float32(dot), weights.Scales[group]*x.scale, sums[t])
@@ -48,145 +46,4 @@ func integerDot(a, b []int8) int32 {
 		dot += int32(a[i]) * int32(b[i])
 	}
 	return dot
-}
-
-// spillFloats is room for a token loop to spill eight vector registers.
-const spillFloats = 8 * 16
-
-// panelPrefetchBytes is how far ahead a product prefetches panels that were interleaved in advance. One block of a
-// panel has up to 3,360 bytes, and some types read its end first. This is far enough to hide memory latency even then.
-const panelPrefetchBytes = 8192
-
-// mulBlockPanels computes the same as mulBlock with routines, a panel at a time. A routine unpacks 32 columns of the
-// panel into registers, and multiplies up to TokenGrain tokens by them before it unpacks the next 32.
-func (p *product) mulBlockPanels(s *Scratch) {
-	format := inputFormatFor(p.kind.Layout())
-	panelRows := active.panelRows
-	panelBytes := panelRows * p.rowBytes()
-
-	sumFloats := TokenGrain * panelRows
-	scratch := s.take(spillFloats + 2*sumFloats + 2*panelBytes/4)
-	sums := scratch[spillFloats:][:sumFloats] // [token][row]
-
-	c := panelCall{Matrix: p.Matrix, args: p.panelArgs(), twoPanels: View[byte](scratch[spillFloats+2*sumFloats:])}
-	a := &c.args
-	a.spill = unsafe.Pointer(&scratch[0])
-	a.sums = unsafe.Pointer(&sums[0])
-	a.products = unsafe.Pointer(&scratch[spillFloats+sumFloats])
-	for token := p.tokens.Start; token < p.tokens.End; token += TokenGrain {
-		inputs, stride := p.in.tokenBlocks(format, token)
-		c.setTokens(inputs, stride, min(TokenGrain, p.tokens.End-token))
-		for row := p.rows.Start; row < p.rows.End; row += panelRows {
-			offset := row / panelRows * panelBytes
-			rowsLeft := p.rows.End - row
-			if rowsLeft >= panelRows {
-				c.multiply(p.dstFrom(token, row), p.stride, offset)
-				continue
-			}
-			// The routine writes a result for every row of a panel, which would overrun dst. So it leaves them in sums.
-			c.multiply(sums, panelRows, offset)
-			for t := range a.tokens {
-				copy(p.dstFrom(token+t, row)[:rowsLeft], sums[t*panelRows:])
-			}
-		}
-	}
-}
-
-// A panelCall multiplies one panel of a matrix after another by the same tokens.
-type panelCall struct {
-	*Matrix
-	args        panelArgs
-	routine     routine
-	inPlace     routine // 0 if rows must be interleaved
-	inputs      []inputBlock
-	blockStride int    // from the inputs for one block of weights to those for the next
-	twoPanels   []byte // scratch
-}
-
-const (
-	// amxTokens is how many tokens AMX reads at once, even if fewer are left.
-	amxTokens = 16
-	// minAMXTokens is the fewest for which AMX is faster.
-	minAMXTokens = 28
-)
-
-// setTokens takes what Input.tokenBlocks returns, and chooses the routines for the number of tokens.
-func (c *panelCall) setTokens(inputs []inputBlock, stride, tokens int) {
-	a := &c.args
-	c.inputs = inputs
-	c.blockStride = c.kind.BlockWeights() / 32 * stride
-	a.inputs = &inputs[0]
-	a.lastInputs = &inputs[(c.columns/32-1)*stride]
-	a.inputPitch = stride * int(unsafe.Sizeof(inputs[0]))
-	a.tokens = tokens
-	a.panel = active.panel[c.kind]
-	a.tokenLoop = active.tokenLoops[c.kind]
-	switch {
-	case stride == 1 && active.oneToken[c.kind] != 0:
-		c.routine = active.oneToken[c.kind]
-		c.inPlace = active.inPlace[c.kind]
-	case tokens >= minAMXTokens && active.amx.tokenLoops[c.kind] != 0:
-		a.tokenLoop = active.amx.tokenLoops[c.kind]
-		c.routine = active.amx.withTiles
-	default:
-		c.routine = a.panel
-	}
-}
-
-// multiply computes the results for the panel of the rows that start at a byte offset.
-func (c *panelCall) multiply(dst []float32, stride, offset int) {
-	a := &c.args
-	a.dst = &dst[0]
-	a.dstPitch = 4 * stride
-	if offset >= len(c.panels) {
-		c.multiplyFromRows(c.data[offset:])
-		return
-	}
-	a.weights = &c.panels[offset]
-	a.ahead = uintptr(unsafe.Pointer(a.weights)) + panelPrefetchBytes
-	a.aheadStep = active.panelRows * c.kind.BlockBytes()
-	call(c.routine, unsafe.Pointer(a))
-}
-
-// sliceBytes is how much of a panel is made at a time for a few tokens, so that it stays in the fastest cache.
-const sliceBytes = 4096
-
-// multiplyFromRows makes the panel as it goes. Meanwhile it prefetches the next one's rows.
-func (c *panelCall) multiplyFromRows(rows []byte) {
-	size := len(c.twoPanels) / 2
-	if len(rows) < size {
-		// The last rows do not fill a panel, and the routine must not read past them.
-		padded := c.twoPanels[size:]
-		copyAndPad(padded, rows)
-		rows = padded
-	}
-	c.args.rows = &rows[0]
-	c.args.weights = &c.twoPanels[0]
-	c.args.ahead = uintptr(unsafe.Pointer(&rows[0])) + uintptr(size)
-	if c.inPlace != 0 {
-		call(c.inPlace, unsafe.Pointer(&c.args))
-		return
-	}
-	a := c.args
-	a.dst, a.dstPitch = (*float32)(a.sums), 4*active.panelRows
-
-	blocks := c.args.blocks
-	blockBytes := c.kind.BlockBytes()
-	perSlice := blocks
-	if a.tokens < minAMXTokens {
-		perSlice = divideRoundingUp(sliceBytes, active.panelRows*blockBytes)
-	}
-	for block := 0; block < blocks; block += a.blocks {
-		a.blocks = perSlice
-		if left := blocks - block; left < 2*perSlice {
-			a.blocks = left
-			a.dst, a.dstPitch = c.args.dst, c.args.dstPitch
-		}
-		a.rows = &rows[block*blockBytes]
-		a.inputs = &c.inputs[block*c.blockStride]
-		call(active.interleave[c.kind], unsafe.Pointer(&a))
-		call(c.routine, unsafe.Pointer(&a))
-		a.ahead += uintptr(a.blocks * a.aheadStep)
-		a.resume = 1
-	}
 }

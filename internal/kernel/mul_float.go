@@ -52,7 +52,7 @@ func (p *product) mulFloatTiles(s *Scratch) {
 
 	for row := p.rows.Start; row < p.rows.End; row += chunkRows {
 		chunk := Range{Start: row, End: min(row+chunkRows, p.rows.End)}
-		a := tileArgs{ahead: uintptr(unsafe.Pointer(&p.dataFrom(row)[0])) + uintptr(rowsAhead*p.rowBytes())}
+		a := tileArgs{ahead: uintptr(unsafe.Pointer(&p.dataFrom(row)[0])) + uintptr(rowsAhead*p.rowBytes)}
 		for token := p.tokens.Start; token < p.tokens.End; token += active.tileTokens {
 			_, tileTokens := p.in.tileFloats(token)
 			// Each pass of each tile of tokens reads the same weights, and does its share of the prefetching.
@@ -78,7 +78,7 @@ func (p *product) accumulateChunk(a *tileArgs, sums []chains, chunk Range, token
 	steppedColumns := p.columns / stepColumns * stepColumns
 	if tiles > 0 {
 		a.sums = &sums[0]
-		a.pitch = p.rowBytes()
+		a.pitch = p.rowBytes
 		a.tiles = tiles
 		rows := p.dataFrom(chunk.Start)
 		for column := 0; column < steppedColumns; column += columnsAtOnce {

@@ -23,7 +23,7 @@ const stackLevels = 5
 // computes one chain at a time for all the tokens, as a sum of outer products.
 func (p *product) mulFloatOuter(s *Scratch) {
 	rowsAtOnce := active.outerRows
-	rowBytes := p.rowBytes()
+	rowBytes := p.rowBytes
 	tiles := divideRoundingUp(p.tokens.Len(), active.tileTokens)
 	steps := p.columns / stepColumns
 

@@ -2592,6 +2592,58 @@ l5:
 	BNE l1
 	RET
 
+TEXT rotateHalves<>(SB), NOSPLIT, $0-0
+	MOVD rotateArgs_x+0(R0), R1
+	MOVD rotateArgs_y+0(R0), R2
+	MOVD rotateArgs_cos+0(R0), R3
+	MOVD rotateArgs_sin+0(R0), R4
+	MOVD rotateArgs_vectors+0(R0), R5
+l1:
+	FMOVQ 0(R1), F0
+	FMOVQ 0(R2), F1
+	FMOVQ 0(R3), F31
+	WORD $0x6e3fdc02 // fmul v2.4s, v0.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x6e3fdc23 // fmul v3.4s, v1.4s, v31.4s
+	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R1)
+	FMOVQ 0(R3), F31
+	WORD $0x6e3fdc22 // fmul v2.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x6e3fdc03 // fmul v3.4s, v0.4s, v31.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R2)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	SUBS $1, R5
+	BNE l1
+	RET
+
+TEXT rotateNeighbours<>(SB), NOSPLIT, $0-0
+	MOVD rotateArgs_x+0(R0), R1
+	MOVD rotateArgs_y+0(R0), R2
+	MOVD rotateArgs_cos+0(R0), R3
+	MOVD rotateArgs_sin+0(R0), R4
+	MOVD rotateArgs_vectors+0(R0), R5
+l1:
+	FMOVQ 0(R1), F0
+	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
+	FMOVQ 0(R3), F31
+	WORD $0x6e3fdc02 // fmul v2.4s, v0.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x6e3fdc23 // fmul v3.4s, v1.4s, v31.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	SUBS $1, R5
+	BNE l1
+	RET
+
 TEXT tileF32x1<>(SB), NOSPLIT, $0-0
 	MOVD tileArgs_sums+0(R0), R1
 	MOVD tileArgs_weights+0(R0), R2
@@ -40924,6 +40976,8 @@ DATA ·neonRoutines+(routines_delta)(SB)/8, $delta<>(SB)
 DATA ·neonRoutines+(routines_scan)(SB)/8, $scan<>(SB)
 DATA ·neonRoutines+(routines_fold)(SB)/8, $fold<>(SB)
 DATA ·neonRoutines+(routines_quantize)(SB)/8, $quantize<>(SB)
+DATA ·neonRoutines+(routines_rotateHalves)(SB)/8, $rotateHalves<>(SB)
+DATA ·neonRoutines+(routines_rotateNeighbours)(SB)/8, $rotateNeighbours<>(SB)
 DATA ·neonRoutines+(routines_tile+8*(0*(const_maxTileTokens+1)+1))(SB)/8, $tileF32x1<>(SB)
 DATA ·neonRoutines+(routines_tile+8*(0*(const_maxTileTokens+1)+2))(SB)/8, $tileF32x2<>(SB)
 DATA ·neonRoutines+(routines_tile+8*(0*(const_maxTileTokens+1)+3))(SB)/8, $tileF32x3<>(SB)

@@ -16,16 +16,17 @@ func (m *Matrix) PanelBytes() int {
 	if active.panel[m.kind] == 0 {
 		return 0
 	}
-	return m.rows / active.panelRows * active.panelRows * m.rowBytes()
+	return m.rows / active.panelRows * active.panelRows * m.rowBytes
 }
 
 // Interleave makes the panels that start within a range of bytes, and writes each at its own offset in dst. dst may be
 // the matrix's own data. It returns the part of the data that it read. Different ranges may run concurrently.
 func (m *Matrix) Interleave(dst []byte, bytes Range, s *Scratch) (read []byte) {
-	size := active.panelRows * m.rowBytes()
+	size := active.panelRows * m.rowBytes
 	start, end := roundUp(bytes.Start, size), roundUp(bytes.End, size)
 	scratch := View[byte](s.take(size / 4))
-	a := m.panelArgs()
+	var a panelArgs
+	a.setMatrix(m)
 	for at := start; at < end; at += size {
 		panel := dst[at : at+size]
 		rows := m.data[at : at+size]
@@ -43,7 +44,7 @@ func (m *Matrix) Interleave(dst []byte, bytes Range, s *Scratch) (read []byte) {
 // UsePanels makes the matrix read the panels that start within the first bytes of panels, which Interleave must write
 // before the next product. Only the rows after those still come from its data.
 func (m *Matrix) UsePanels(panels []byte, bytes int) {
-	m.panels = panels[:roundUp(bytes, active.panelRows*m.rowBytes())]
+	m.panels = panels[:roundUp(bytes, active.panelRows*m.rowBytes)]
 }
 
 // GainsMuchFromPanels reports whether a product with that many tokens is a good deal slower without UsePanels.
@@ -54,16 +55,13 @@ func (m *Matrix) GainsMuchFromPanels(tokens int) bool {
 	return tokens < TokenGrain/2
 }
 
-// panelArgs returns the arguments that are the same for every panel of m.
-func (m *Matrix) panelArgs() panelArgs {
-	a := panelArgs{
-		rowPitch: m.rowBytes(),
-		blocks:   m.columns / m.kind.BlockWeights(),
-	}
+// setMatrix sets the arguments that are the same for every panel of m.
+func (a *panelArgs) setMatrix(m *Matrix) {
+	a.rowPitch = m.rowBytes
+	a.blocks = m.blocks
 	if codebook := m.kind.Layout().Codebook; codebook != nil {
 		a.codebook = &codebook.Entries[0]
 	}
-	return a
 }
 
 // interleave makes a panel of some rows of m, and prefetches some of the rows after them.
@@ -79,7 +77,7 @@ func (m *Matrix) rowFromPanel(dst []float32, row int) {
 	layout := m.kind.Layout()
 	panelRows := active.panelRows
 	lane := row % panelRows
-	src := m.panels[(row-lane)*m.rowBytes():]
+	src := m.panels[(row-lane)*m.rowBytes:]
 	var block [256]byte
 	for column := 0; column < m.columns; column += layout.Weights {
 		at := 0

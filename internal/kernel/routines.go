@@ -32,6 +32,8 @@ type routines struct {
 	fold        routine // takes elementArgs; for storeTotals
 	quantize    routine // takes quantizeArgs
 
+	rotateHalves, rotateNeighbours routine // take rotateArgs
+
 	// The arrays here are indexed by the weights' type.
 	tile       [quant.TypeLimit][maxTileTokens + 1]routine // takes tileArgs; also indexed by the number of tokens
 	widen      [quant.TypeLimit]routine                    // takes outerArgs; transposes rows into float32 sheets
@@ -98,6 +100,11 @@ type quantizeArgs struct {
 	pitch         int     // from one block of dst to the next
 	group, offset int     // of the inputFormat
 	minusOffset   float32 // -offset
+}
+
+type rotateArgs struct {
+	x, y, cos, sin unsafe.Pointer
+	vectors        int
 }
 
 type tileArgs struct {

@@ -37,43 +37,63 @@ func (a *attention) queryStride() int {
 }
 
 func (a *attention) writeCache(p *pass) *activations {
-	p.jobs.cache = cacheJob{pass: p, attention: a}
-	p.eachRow(&p.jobs.cache)
+	j := &p.jobs.cache
+	*j = cacheJob{pass: p, attention: a, runs: p.cutIntoRuns(j.runs, p.allRows(), pageTokens)}
+	if p.tooFew(len(j.runs) * a.KVHeads) {
+		j.runs = p.cutIntoRuns(j.runs, p.allRows(), runRows)
+	}
+	p.pool.Run(len(j.runs)*a.KVHeads, j)
 	return &p.mixerInput
 }
 
-// cacheJob normalises and rotates queries and keys in place, and stores keys and values.
+// runRows is how many rows of a prompt attend together.
+const runRows = 8
+
+// cacheJob normalises and rotates queries and keys in place, and stores keys and values. It has a task for each run of
+// rows and each KV head. A page's keys share their cache lines, so two threads that wrote them would slow each other.
 type cacheJob struct {
 	*pass
 	*attention
+	runs []kernel.Range
 }
 
-func (j *cacheJob) doRow(w *worker, i int) {
+func (j *cacheJob) Do(worker, task int) {
+	run := j.runs[task%len(j.runs)]
+	kvHead := task / len(j.runs)
+	for i := run.Start; i < run.End; i++ {
+		j.prepareQueries(i, kvHead)
+		if j.Key != nil {
+			j.store(&j.workers[worker], i, kvHead)
+		}
+	}
+}
+
+// prepareQueries treats those of a row's queries that share a KV head.
+func (j *cacheJob) prepareQueries(i, kvHead int) {
 	r := j.rows[i]
-	qkv := j.mixerInput.row(i)
 	stride := j.queryStride()
-	queries := qkv[:j.Heads*stride]
-	for head := range j.Heads {
-		j.normalizeAndRotate(queries[head*stride:][:j.HeadSize], j.QueryNorm, r)
+	size := j.Heads / j.KVHeads * stride
+	queries := j.mixerInput.row(i)[kvHead*size:][:size]
+	for at := 0; at < size; at += stride {
+		j.normalizeAndRotate(queries[at:][:j.HeadSize], j.QueryNorm, r)
 	}
 	if j.rope != nil && j.rope.QueryScaleBeta != 0 {
 		kernel.Scale(queries, queries, j.rope.queryScale(r.position))
 	}
-	if j.Key == nil {
-		return
-	}
-	keys := qkv[len(queries):]
+}
+
+func (j *cacheJob) store(w *worker, i, kvHead int) {
+	r := j.rows[i]
+	keys := j.mixerInput.row(i)[j.Heads*j.queryStride():]
 	values := keys // in latent attention
 	if j.Value != nil {
 		values = keys[j.Key.Rows:]
 	}
+	key := keys[kvHead*j.HeadSize:][:j.HeadSize]
+	j.normalizeAndRotate(key, j.KeyNorm, r)
+	value := w.normalized(j.ValueNorm, values[kvHead*j.HeadSize:][:j.HeadSize])
 	page := j.cache.page(j.sequenceOf(i), r.position/pageTokens)
-	for head := range j.KVHeads {
-		key := keys[head*j.HeadSize:][:j.HeadSize]
-		j.normalizeAndRotate(key, j.KeyNorm, r)
-		value := w.normalized(j.ValueNorm, values[head*j.HeadSize:][:j.HeadSize])
-		j.cache.head(head).Store(page, r.position, key, value, &w.scratch)
-	}
+	j.cache.head(kvHead).Store(page, r.position, key, value, &w.scratch)
 }
 
 func (a *attention) normalizeAndRotate(head []float32, norm *layers.Norm, r row) {
@@ -88,7 +108,7 @@ func (a *attention) readCache(p *pass) {
 	j := &p.jobs.attention
 	j.pass = p
 	j.attention = a
-	j.runs = p.cutIntoRuns(j.runs, p.allRows(), rowsPerTask)
+	j.runs = p.cutIntoRuns(j.runs, p.allRows(), runRows)
 	parts := len(j.runs) * a.KVHeads
 	if j.worthSplitting(parts) {
 		j.runSplit(parts)
@@ -123,7 +143,7 @@ type attentionPart struct {
 // worthSplitting reports whether parts are few, and some of them long. Split parts all need their memory at once,
 // so it also keeps that within what the workers' own parts may take.
 func (j *attentionJob) worthSplitting(parts int) bool {
-	if !j.tooFew(parts) || len(j.rows)*j.KVHeads > rowsPerTask*j.pool.Threads() {
+	if !j.tooFew(parts) || len(j.rows)*j.KVHeads > runRows*j.pool.Threads() {
 		return false
 	}
 	return slices.ContainsFunc(j.runs, func(run kernel.Range) bool {

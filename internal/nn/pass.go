@@ -157,8 +157,8 @@ func (p *pass) cutIntoRuns(reuse []kernel.Range, rows kernel.Range, limit int) [
 // tooFew reports whether so few tasks would leave threads waiting at the end of a phase.
 func (p *pass) tooFew(tasks int) bool { return p.pool.Threads() > 1 && tasks < 4*p.pool.Threads() }
 
-// rowsPerTask is the size of a task that works row by row.
-const rowsPerTask = 8
+// rowsPerTask returns the size of a task that works row by row.
+func (p *pass) rowsPerTask(rows int) int { return max(1, min(rows/(4*p.pool.Threads()), 8)) }
 
 // rowJob is a phase that treats each row by itself.
 type rowJob interface{ doRow(w *worker, i int) }
@@ -167,15 +167,16 @@ type rowJob interface{ doRow(w *worker, i int) }
 type rowsJob struct {
 	*pass
 	rowJob
+	size int // of a task
 }
 
 func (p *pass) eachRow(job rowJob) {
-	p.jobs.rows = rowsJob{pass: p, rowJob: job}
-	p.pool.Run(ceilDiv(len(p.rows), rowsPerTask), &p.jobs.rows)
+	p.jobs.rows = rowsJob{pass: p, rowJob: job, size: p.rowsPerTask(len(p.rows))}
+	p.pool.Run(ceilDiv(len(p.rows), p.jobs.rows.size), &p.jobs.rows)
 }
 
 func (j *rowsJob) Do(worker, task int) {
-	rows := nthPiece(task, rowsPerTask, len(j.rows))
+	rows := nthPiece(task, j.size, len(j.rows))
 	for i := rows.Start; i < rows.End; i++ {
 		j.doRow(&j.workers[worker], i)
 	}

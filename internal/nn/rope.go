@@ -8,32 +8,39 @@ import (
 // rope is a [layers.Rope] with the angles of a pass, which are computed once for all its layers and heads.
 type rope struct {
 	*layers.Rope
-	angles []angle // [rows before any is dropped, pairs]
+	cos, sin activations // a row for each row before any is dropped, in the form that the kernel takes
 }
 
-type angle struct{ sin, cos float32 }
-
-func (r *rope) resize(rows int) { r.angles = kernel.Resize(r.angles, rows*len(r.Frequencies)) }
+func (r *rope) resize(rows int) {
+	width := len(r.Frequencies)
+	if r.Interleaved {
+		width *= 2
+	}
+	r.cos.resize(rows, width)
+	r.sin.resize(rows, width)
+}
 
 func (r *rope) setAngles(row row) {
-	angles := r.angles[row.index*len(r.Frequencies):]
+	cosines, sines := r.cos.row(row.index), r.sin.row(row.index)
 	for i, frequency := range r.Frequencies {
-		sin, cos := kernel.Sincos(float64(float32(row.position) * frequency))
-		angles[i] = angle{sin: float32(sin * r.AttentionFactor), cos: float32(cos * r.AttentionFactor)}
+		exactSin, exactCos := kernel.Sincos(float64(float32(row.position) * frequency))
+		sin, cos := float32(exactSin*r.AttentionFactor), float32(exactCos*r.AttentionFactor)
+		if r.Interleaved {
+			cosines[2*i], cosines[2*i+1] = cos, cos
+			sines[2*i], sines[2*i+1] = -sin, sin
+		} else {
+			cosines[i] = cos
+			sines[i] = sin
+		}
 	}
 }
 
-// rotate turns one head of a row. The conversions keep products and sums from being fused.
+// rotate turns one head of a row.
 func (r *rope) rotate(head []float32, row int) {
-	pairs := len(r.Frequencies)
-	step, apart := 1, pairs
 	if r.Interleaved {
-		step, apart = 2, 1
-	}
-	for i, t := range r.angles[row*pairs:][:pairs] {
-		a, b := head[i*step], head[i*step+apart]
-		head[i*step] = float32(a*t.cos) - float32(b*t.sin)
-		head[i*step+apart] = float32(b*t.cos) + float32(a*t.sin)
+		kernel.RotateNeighbours(head, r.cos.row(row), r.sin.row(row))
+	} else {
+		kernel.RotateHalves(head, r.cos.row(row), r.sin.row(row))
 	}
 }
 

@@ -43,26 +43,30 @@ func (r *timingRunner) Run(tasks int, job pool.Job) {
 	r.inTasks += time.Since(start)
 }
 
-// idealTime returns how long a pass would take on some threads, if each task went to the first that was free.
-func idealTime(b *testing.B, m *Model, threads int, spans []backend.Span) time.Duration {
+// scalingBound returns how much faster a pass would be on some threads than on one, if each task went to the first
+// thread that was free.
+func scalingBound(b *testing.B, m *Model, threads int, spans []backend.Span) float64 {
 	r := &timingRunner{threads: threads}
+	defer m.pass.runOn(m.pass.pool)
 	m.pass.runOn(r)
-	total := time.Hour // so far, only the time between phases
+	betweenPhases := time.Hour
 	for range 5 {
 		r.next = 0
 		r.inTasks = 0
 		start := time.Now()
 		require.NoError(b, m.Forward(spans, func(int, int, []float32) {}))
-		total = min(total, time.Since(start)-r.inTasks)
+		betweenPhases = min(betweenPhases, time.Since(start)-r.inTasks)
 	}
+	alone, together := betweenPhases, betweenPhases
 	for _, times := range r.phases {
 		busy := make([]time.Duration, threads)
 		for _, t := range times {
+			alone += t
 			busy[slices.Index(busy, slices.Min(busy))] += t
 		}
-		total += slices.Max(busy)
+		together += slices.Max(busy)
 	}
-	return total
+	return float64(alone) / float64(together)
 }
 
 // BenchmarkScalingBound reports the most that many threads could speed up a pass over the GGUF file that
@@ -91,12 +95,9 @@ func BenchmarkScalingBound(b *testing.B) {
 			spans = append(spans, s.span(work.tokens, 1))
 		}
 		b.Run(work.name, func(b *testing.B) {
-			defer m.pass.runOn(m.pass.pool)
 			for b.Loop() {
-				alone := idealTime(b, m, 1, spans)
 				for _, threads := range []int{16, 64, 192} {
-					speedUp := float64(alone) / float64(idealTime(b, m, threads, spans))
-					b.ReportMetric(speedUp, fmt.Sprintf("times/%d-threads", threads))
+					b.ReportMetric(scalingBound(b, m, threads, spans), fmt.Sprintf("times/%d-threads", threads))
 				}
 			}
 		})

@@ -150,6 +150,8 @@ type machine interface {
 
 	// upperHalf takes the given number of lanes at the start of src, and copies their upper half to the start of dst.
 	upperHalf(dst, src vec, lanes int)
+	// swapNeighbours exchanges each even lane with the next.
+	swapNeighbours(dst, src vec)
 	// broadcastFirst copies lane 0 to every lane.
 	broadcastFirst(v vec)
 	// splitHalves converts the two float16 values in each lane of v to float32: the low one into low, and the high one

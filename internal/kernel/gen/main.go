@@ -67,6 +67,8 @@ func emitRoutines(m machine) {
 	a.routine("scan", "routines_scan", func() { emitDelta(m, false) })
 	a.routine("fold", "routines_fold", func() { emitFold(m) })
 	a.routine("quantize", "routines_quantize", func() { emitQuantize(m) })
+	a.routine("rotateHalves", "routines_rotateHalves", func() { emitRotate(m, true) })
+	a.routine("rotateNeighbours", "routines_rotateNeighbours", func() { emitRotate(m, false) })
 	emitFloatProducts(m)
 	emitBlockProducts(m)
 	emitAttention(m)

@@ -305,6 +305,10 @@ func (m *neon) zipInto(low, high, a, b vec, bits int) {
 	m.do(threeVectors(0x4e007800|sizeField, "zip2", arrangement), high, a, b)
 }
 
+func (m *neon) swapNeighbours(dst, src vec) {
+	m.do(instruction{bits: 0x4ea00800, text: "rev64 v%d.4s, v%d.4s"}, dst, src)
+}
+
 func (m *neon) upperHalf(dst, src vec, lanes int) {
 	i := threeVectors(0x6e000000|uint32(2*lanes)<<11, "ext", "16b")
 	i.text += fmt.Sprintf(", #%d", 2*lanes)

@@ -274,6 +274,8 @@ func (m *x86) toFloat(v vec)               { m.do("VCVTDQ2PS", v, v) }
 func (m *x86) toInt(v vec)                 { m.do("VCVTPS2DQ", v, v) }
 func (m *x86) broadcastFirst(v vec)        { m.do("VBROADCASTSS", v, vecName(v, 1)) }
 
+func (m *x86) swapNeighbours(dst, src vec) { m.do("VPSHUFD", dst, src, 0b10_11_00_01) }
+
 func (m *x86) upperHalf(dst, src vec, lanes int) {
 	switch {
 	case lanes == 16:
