@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/verbatim/verbatim/generate"
+	"github.com/verbatim/verbatim/internal/pool"
 	"github.com/verbatim/verbatim/internal/workload"
 	"github.com/verbatim/verbatim/modelio"
 )
@@ -22,6 +23,8 @@ const (
 	settlingTokens = 512
 )
 
+var oneStretch = workload.Workload{Tokens: stretchTokens, Sequences: 1}
+
 func stretchesCommand() *cobra.Command {
 	var cfg generate.Config
 	var rounds int
@@ -30,15 +33,20 @@ func stretchesCommand() *cobra.Command {
 		Short: "Time each 8 tokens of a new engine beside those of a settled one, and print a Markdown table",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, models []string) error {
-			if rounds < 1 {
-				return errors.New("--rounds must be 1 or more")
+			if rounds < 1 || cfg.Threads < 1 {
+				return errors.New("--rounds and --threads must be 1 or more")
 			}
+			probe, err := workload.NewProbe(cfg.Threads)
+			if err != nil {
+				return err
+			}
+			defer probe.Close()
 			out := command.OutOrStdout()
 			fmt.Fprintf(out, "Medians of %d rounds. The last three columns are shares of the steady rate.\n\n", rounds)
-			fmt.Fprintln(out, "| Model | Steady, tokens/s | First 8 tokens | Slowest 8 | All 128 |")
-			fmt.Fprintln(out, "|---|---|---|---|---|")
+			fmt.Fprintln(out, "| Model | Steady, tokens/s | Of the bandwidth | First 8 tokens | Slowest 8 | All 128 |")
+			fmt.Fprintln(out, "|---|---|---|---|---|---|")
 			for _, path := range models {
-				if err := compareStretches(command.Context(), path, cfg, rounds, out); err != nil {
+				if err := compareStretches(command.Context(), path, cfg, probe, rounds, out); err != nil {
 					return err
 				}
 			}
@@ -46,12 +54,15 @@ func stretchesCommand() *cobra.Command {
 		},
 	}
 	command.Flags().IntVar(&rounds, "rounds", 5, "new engines to time")
-	command.Flags().IntVar(&cfg.Threads, "threads", 0, "threads (default: the engine's)")
+	command.Flags().IntVar(&cfg.Threads, "threads", pool.DefaultThreads(), "threads")
 	return command
 }
 
-// compareStretches prints a model's row. The two engines take turns at every stretch, because a machine's speed drifts.
-func compareStretches(ctx context.Context, path string, cfg generate.Config, rounds int, out io.Writer) error {
+// compareStretches prints a model's row. The two engines and the probe take turns at every stretch, because a machine's
+// speed drifts.
+func compareStretches(
+	ctx context.Context, path string, cfg generate.Config, probe *workload.Probe, rounds int, out io.Writer,
+) error {
 	settled, err := newDecoder(path, cfg)
 	if err != nil {
 		return err
@@ -62,7 +73,7 @@ func compareStretches(ctx context.Context, path string, cfg generate.Config, rou
 			return err
 		}
 	}
-	var steadyRates []float64
+	var steadyRates, bandwidthShares []float64
 	shares := make([][]float64, stretches) // by stretch, and then by round
 	for range rounds {
 		fresh, err := newDecoder(path, cfg)
@@ -70,6 +81,7 @@ func compareStretches(ctx context.Context, path string, cfg generate.Config, rou
 			return err
 		}
 		for i := range shares {
+			limits := workload.Limits{Bytes: probe.Bandwidth()}
 			steady, steadyErr := settled.stretch(ctx)
 			rate, err := fresh.stretch(ctx)
 			if err := errors.Join(steadyErr, err); err != nil {
@@ -77,6 +89,8 @@ func compareStretches(ctx context.Context, path string, cfg generate.Config, rou
 				return err
 			}
 			steadyRates = append(steadyRates, steady)
+			ofBandwidth, _ := oneStretch.Share(steady, settled.model, cfg, limits)
+			bandwidthShares = append(bandwidthShares, ofBandwidth)
 			shares[i] = append(shares[i], rate/steady)
 		}
 		fresh.close()
@@ -88,8 +102,8 @@ func compareStretches(ctx context.Context, path string, cfg generate.Config, rou
 		medians = append(medians, median(byRound))
 		relativeTime += 1 / median(byRound)
 	}
-	fmt.Fprintf(out, "| %s | %.1f | %.2f | %.2f | %.2f |\n",
-		modelName(path), median(steadyRates), medians[0], slices.Min(medians), stretches/relativeTime)
+	fmt.Fprintf(out, "| %s | %.1f | %.0f%% | %.2f | %.2f | %.2f |\n", modelName(path),
+		median(steadyRates), 100*median(bandwidthShares), medians[0], slices.Min(medians), stretches/relativeTime)
 	return nil
 }
 
@@ -104,7 +118,7 @@ func newDecoder(path string, cfg generate.Config) (decoder, error) {
 	if err != nil {
 		return decoder{}, err
 	}
-	engine, err := workload.Workload{}.NewEngine(model, cfg)
+	engine, err := oneStretch.NewEngine(model, cfg)
 	if err != nil {
 		model.Close()
 		return decoder{}, err

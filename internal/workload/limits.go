@@ -22,40 +22,66 @@ type Limits struct {
 // MeasureLimits measures the limits for a number of threads, which takes about a second. Each figure is the best of
 // several tries.
 func MeasureLimits(threads int) (Limits, error) {
-	const (
-		totalBytes = 1 << 30 // far more than any CPU's cache holds
-		taskBytes  = 1 << 20
-		readTasks  = totalBytes / taskBytes
-		tries      = 5
-	)
-	memory, err := mem.Alloc(totalBytes)
+	const tries = 5
+	p, err := NewProbe(threads)
 	if err != nil {
 		return Limits{}, err
 	}
-	defer mem.Free(memory)
-	piece := func(task int) []byte { return memory[task*taskBytes:][:taskBytes] }
-
-	workers := pool.New(threads)
-	defer workers.Close()
-	secondsToRun := func(tasks int, do func(task int)) float64 {
-		start := time.Now()
-		workers.Run(tasks, pool.Func(func(_, task int) { do(task) }))
-		return time.Since(start).Seconds()
-	}
-
-	// Until a page is written, the system maps it to one shared page of zeros, which would be read from the cache.
-	secondsToRun(readTasks, func(task int) { clear(piece(task)) })
-
-	spinTasks := 256 * threads
-	multiplyAdds := float64(spinTasks) * float64(kernel.SpinMultiplyAdds())
+	defer p.Close()
 	var limits Limits
 	for range tries {
-		readSeconds := secondsToRun(readTasks, func(task int) { kernel.Read(piece(task)) })
-		limits.Bytes = max(limits.Bytes, totalBytes/readSeconds)
-		spinSeconds := secondsToRun(spinTasks, func(int) { kernel.SpinMultiplyAdds() })
-		limits.MultiplyAdds = max(limits.MultiplyAdds, multiplyAdds/spinSeconds)
+		limits.Bytes = max(limits.Bytes, p.Bandwidth())
+		limits.MultiplyAdds = max(limits.MultiplyAdds, p.multiplyAdds())
 	}
 	return limits, nil
+}
+
+const (
+	probeBytes     = 1 << 30 // far more than any CPU's cache holds
+	probeTaskBytes = 1 << 20
+)
+
+// A Probe measures the machine's limits as they are at the moment.
+type Probe struct {
+	memory  []byte
+	workers *pool.Pool
+}
+
+// NewProbe takes a gigabyte of memory until Close.
+func NewProbe(threads int) (*Probe, error) {
+	memory, err := mem.Alloc(probeBytes)
+	if err != nil {
+		return nil, err
+	}
+	p := &Probe{memory: memory, workers: pool.New(threads)}
+	// Until a page is written, the system maps it to one shared page of zeros, which would be read from the cache.
+	p.secondsOverMemory(func(piece []byte) { clear(piece) })
+	return p, nil
+}
+
+// Close frees the memory and the threads.
+func (p *Probe) Close() {
+	p.workers.Close()
+	mem.Free(p.memory)
+}
+
+// Bandwidth returns the bytes that the threads read in a second.
+func (p *Probe) Bandwidth() float64 { return probeBytes / p.secondsOverMemory(kernel.Read) }
+
+func (p *Probe) multiplyAdds() float64 {
+	tasks := 256 * p.workers.Threads()
+	seconds := p.secondsToRun(tasks, func(int) { kernel.SpinMultiplyAdds() })
+	return float64(tasks) * float64(kernel.SpinMultiplyAdds()) / seconds
+}
+
+func (p *Probe) secondsOverMemory(do func(piece []byte)) float64 {
+	return p.secondsToRun(probeBytes/probeTaskBytes, func(task int) { do(p.memory[task*probeTaskBytes:][:probeTaskBytes]) })
+}
+
+func (p *Probe) secondsToRun(tasks int, do func(task int)) float64 {
+	start := time.Now()
+	p.workers.Run(tasks, pool.Func(func(_, task int) { do(task) }))
+	return time.Since(start).Seconds()
 }
 
 // String describes the limits, to continue a sentence whose subject is the machine.
