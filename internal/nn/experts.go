@@ -74,15 +74,25 @@ func (p *pass) addExperts(e *experts, after *layers.Norm) {
 	p.eachRow(&j.routing)
 	j.sortByExpert()
 
-	// Each task makes its own copy of a group's input, so groups are cut only as far as the threads need.
-	j.tasksPerGroup = ceilDiv(8*(p.pool.Threads()-1)+1, len(j.groups))
 	p.mlpInner.resize(len(j.choices), e.widestInner())
 	p.expertOutputs.resize(len(j.choices), p.residual.width)
 	j.innerDone = false
-	p.pool.Run(len(j.groups)*j.tasksPerGroup, j)
+	j.runPhase(p.mlpInner.width)
 	j.innerDone = true
-	p.pool.Run(len(j.groups)*j.tasksPerGroup, j)
+	j.runPhase(p.expertOutputs.width)
 	p.eachRow(&j.summing)
+}
+
+// runPhase computes up to that many outputs of each group.
+func (j *expertsJob) runPhase(outputs int) {
+	if len(j.rows) <= fewRows {
+		j.tasksPerGroup = ceilDiv(outputs, taskOutputs)
+		j.pool.Run(len(j.groups)*j.tasksPerGroup, (*streamingExpertsJob)(j))
+		return
+	}
+	// Each task makes its own copy of a group's input, so groups are cut only as far as the threads need.
+	j.tasksPerGroup = ceilDiv(8*(j.pool.Threads()-1)+1, len(j.groups))
+	j.pool.Run(len(j.groups)*j.tasksPerGroup, j)
 }
 
 func (j *expertsJob) choicesOf(row int) []choice { return j.choices[row*j.perRow:][:j.perRow] }
@@ -140,26 +150,48 @@ func (j *expertsJob) sortByExpert() {
 
 // Do computes a share of one group's outputs, in either of the two phases.
 func (j *expertsJob) Do(worker, task int) {
-	w := &j.workers[worker]
-	g := j.groups[task/j.tasksPerGroup]
+	share := task % j.tasksPerGroup
+	j.compute(&j.workers[worker], j.groups[task/j.tasksPerGroup], kernel.Range{Start: share, End: share + 1})
+}
+
+// streamingExpertsJob is an expertsJob with few rows, as a [pool.RangeJob].
+type streamingExpertsJob expertsJob
+
+func (j *streamingExpertsJob) Do(worker, task int) { j.DoRange(worker, task, task+1) }
+
+func (j *streamingExpertsJob) DoRange(worker, start, end int) {
+	for start < end {
+		first := start % j.tasksPerGroup
+		shares := kernel.Range{Start: first, End: min(first+end-start, j.tasksPerGroup)}
+		(*expertsJob)(j).compute(&j.workers[worker], j.groups[start/j.tasksPerGroup], shares)
+		start += shares.Len()
+	}
+}
+
+// compute computes some of the tasksPerGroup shares of a group's outputs.
+func (j *expertsJob) compute(w *worker, g group, shares kernel.Range) {
 	size := g.innerSize()
 	if j.innerDone {
 		size = g.down.Rows()
 	}
-	share := task % j.tasksPerGroup
 	pieces := ceilDiv(size, taskOutputs)
-	from, to := share*pieces/j.tasksPerGroup, (share+1)*pieces/j.tasksPerGroup
-	if from == to {
+	from := shares.Start * pieces / j.tasksPerGroup * taskOutputs
+	to := min(shares.End*pieces/j.tasksPerGroup*taskOutputs, size)
+	if from >= to {
 		return
 	}
 	j.gather(g, w)
 	tokens := kernel.Range{End: g.slots.Len()}
-	for piece := from; piece < to; piece++ {
-		outputs := nthPiece(piece, taskOutputs, size)
+	step := taskOutputs
+	if tokens.Len() <= fewRows {
+		step = size
+	}
+	for start := from; start < to; start += step {
+		outputs := kernel.Range{Start: start, End: min(start+step, to)}
 		if j.innerDone {
-			g.down.mul(j.expertOutputs.from(g.slots.Start, outputs.Start), &w.input, outputs, tokens, w)
+			g.down.mul(j.expertOutputs.from(g.slots.Start, start), &w.input, outputs, tokens, w)
 		} else {
-			g.inner(j.mlpInner.from(g.slots.Start, outputs.Start), &w.input, outputs, tokens, w)
+			g.inner(j.mlpInner.from(g.slots.Start, start), &w.input, outputs, tokens, w)
 		}
 	}
 }

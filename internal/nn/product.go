@@ -88,6 +88,10 @@ const (
 	taskTokens  = 3 * kernel.TokenGrain
 )
 
+// fewRows is the most rows for which a product's time goes mainly on reading the weights. Memory is then idle between
+// tasks, so they should be long.
+const fewRows = 8
+
 // productJob multiplies the input by some matrices, whose outputs lie side by side in dst.
 type productJob struct {
 	*pass
@@ -106,6 +110,10 @@ func (p *pass) runProduct(job productJob, linears ...*linear) {
 	job.linears = append(p.jobs.product.linears[:0], linears...)
 	p.jobs.product = job
 	j := &p.jobs.product
+	if p.inputRows <= fewRows {
+		p.pool.Run(j.setTaskSize(p.input.FinestRows(), fewRows), (*streamingJob)(j))
+		return
+	}
 	tasks := j.setTaskSize(taskOutputs, taskTokens)
 	if p.tooFew(tasks) {
 		tasks = j.setTaskSize(p.input.FinestRows(), kernel.TokenGrain)
@@ -124,8 +132,9 @@ func (j *productJob) setTaskSize(outputs, tokens int) int {
 	return j.outputPieces * ceilDiv(j.inputRows, tokens)
 }
 
-// locate returns the matrix that a piece belongs to, its outputs, and where those go in a row of dst.
-func (j *productJob) locate(piece int) (l *linear, outputs kernel.Range, column int) {
+// locate takes some pieces, and returns the matrix that the first belongs to. It also returns the outputs of those that
+// belong to that matrix, and where they go in a row of dst.
+func (j *productJob) locate(piece, pieces int) (l *linear, outputs kernel.Range, column int) {
 	for i := range j.linears {
 		l = j.linears[i]
 		count := ceilDiv(l.Rows(), j.taskOutputs)
@@ -135,14 +144,31 @@ func (j *productJob) locate(piece int) (l *linear, outputs kernel.Range, column 
 		piece -= count
 		column += l.Rows()
 	}
-	outputs = nthPiece(piece, j.taskOutputs, l.Rows())
+	outputs = kernel.Range{Start: piece * j.taskOutputs, End: min((piece+pieces)*j.taskOutputs, l.Rows())}
 	return l, outputs, column + outputs.Start
 }
 
 func (j *productJob) Do(worker, task int) {
-	w := &j.workers[worker]
 	tokens := nthPiece(task/j.outputPieces, j.taskTokens, j.inputRows)
-	l, outputs, column := j.locate(task % j.outputPieces)
+	l, outputs, column := j.locate(task%j.outputPieces, 1)
+	j.compute(&j.workers[worker], l, outputs, tokens, column)
+}
+
+// streamingJob is a productJob with few rows, as a [pool.RangeJob].
+type streamingJob productJob
+
+func (s *streamingJob) Do(worker, task int) { s.DoRange(worker, task, task+1) }
+
+func (s *streamingJob) DoRange(worker, start, end int) {
+	j := (*productJob)(s)
+	for start < end {
+		l, outputs, column := j.locate(start, end-start)
+		j.compute(&j.workers[worker], l, outputs, kernel.Range{End: j.inputRows}, column)
+		start += ceilDiv(outputs.Len(), j.taskOutputs)
+	}
+}
+
+func (j *productJob) compute(w *worker, l *linear, outputs, tokens kernel.Range, column int) {
 	dst := j.dst.from(tokens.Start, column)
 	switch {
 	case j.mlp != nil:

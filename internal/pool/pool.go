@@ -16,6 +16,13 @@ import (
 // Job is one phase. Its tasks are independent, and worker says whose scratch memory a task may use.
 type Job interface{ Do(worker, task int) }
 
+// RangeJob is a Job whose tasks are small, and cost less if neighbours are done together. A worker takes a third of
+// what is left in a range at once, so the pieces shrink as the phase nears its end. That is guided self-scheduling.
+type RangeJob interface {
+	Job
+	DoRange(worker, start, end int)
+}
+
 // Func makes a Job of a function. A closure costs an allocation, so the phases of a step use types of their own.
 type Func func(worker, task int)
 
@@ -62,7 +69,7 @@ func (p *Pool) Close() {
 	if left := p.holders.Add(-1); left != 0 {
 		return
 	}
-	p.announce(0)
+	p.announce(0, false)
 	p.workers.Wait()
 }
 
@@ -83,14 +90,13 @@ func (p *Pool) serve(worker int) {
 // Run passes that to its caller's [mem.CatchFault], once no worker is in a task.
 func (p *Pool) Run(tasks int, job Job) {
 	if tasks <= 1 || len(p.queues) == 1 {
-		for task := range tasks {
-			job.Do(0, task)
-		}
+		do(job, 0, 0, tasks)
 		return
 	}
 	p.job = job
+	_, inRanges := job.(RangeJob)
 	for p.firstTask = 0; p.firstTask < tasks; p.firstTask += maxPhaseTasks {
-		p.work(0, p.announce(min(tasks-p.firstTask, maxPhaseTasks)))
+		p.work(0, p.announce(min(tasks-p.firstTask, maxPhaseTasks), inRanges))
 		p.finished.await(func() bool { return p.pending.Load() == 0 })
 	}
 	if p.faulted.Load() {
@@ -102,8 +108,8 @@ func (p *Pool) Run(tasks int, job Job) {
 func (p *Pool) phase() phase { return phase(p.current.Load()) }
 
 // announce starts the next phase. It touches no queue, so its cost does not grow with the number of workers.
-func (p *Pool) announce(tasks int) phase {
-	next := p.phase().next(tasks)
+func (p *Pool) announce(tasks int, inRanges bool) phase {
+	next := p.phase().next(tasks, inRanges)
 	p.pending.Store(int64(tasks))
 	p.current.Store(uint64(next))
 	p.started.wake()
@@ -117,13 +123,13 @@ func (p *Pool) work(worker int, ph phase) {
 		for distance := 0; distance < len(p.queues); distance = nextVictim(worker, distance) {
 			stealing := distance > 0
 			for {
-				task, ok := p.take(ph, (worker+distance)%len(p.queues), stealing)
-				if !ok {
+				first, count := p.take(ph, (worker+distance)%len(p.queues), stealing)
+				if count == 0 {
 					break
 				}
-				taken++
-				// It is safe to read p.job here: Run cannot go on before this task is counted as done.
-				p.job.Do(worker, p.firstTask+task)
+				taken += int64(count)
+				// It is safe to read p.job here: Run cannot go on before these tasks are counted as done.
+				do(p.job, worker, p.firstTask+first, count)
 			}
 		}
 	}
@@ -140,6 +146,16 @@ func (p *Pool) work(worker int, ph phase) {
 	left := p.pending.Add(-taken)
 	if left == 0 {
 		p.finished.wake()
+	}
+}
+
+func do(job Job, worker, first, count int) {
+	if ranged, ok := job.(RangeJob); ok && count > 0 {
+		ranged.DoRange(worker, first, first+count)
+		return
+	}
+	for task := first; task < first+count; task++ {
+		job.Do(worker, task)
 	}
 }
 

@@ -1,13 +1,18 @@
 package pool
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
-// spinTime covers the gap between two phases, where sleeping and waking would cost more than the work.
-const spinTime = 60 * time.Microsecond
+const (
+	// spinTime covers the gap between two phases, where sleeping and waking would cost more than the work.
+	spinTime = 60 * time.Microsecond
+	// spinRounds of it cover the gap between two steps, in which a token is sampled and sent.
+	spinRounds = 10
+)
 
 // signal lets goroutines wait for a condition, spinning briefly before they sleep.
 type signal struct {
@@ -17,12 +22,15 @@ type signal struct {
 
 // await returns once ready does.
 func (s *signal) await(ready func() bool) {
-	start := time.Now()
-	for time.Since(start) < spinTime {
-		if ready() {
-			return
+	for range spinRounds {
+		start := time.Now()
+		for time.Since(start) < spinTime {
+			if ready() {
+				return
+			}
+			pause()
 		}
-		pause()
+		runtime.Gosched() // The workers may have all the processors.
 	}
 	s.cond.L.Lock()
 	s.sleepers.Add(1)
