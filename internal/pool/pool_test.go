@@ -4,7 +4,6 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
-	"testing/fstest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -99,15 +98,4 @@ func TestOthersTakeOverTheTasksOfAStalledWorker(t *testing.T) {
 		}
 	}))
 	assert.Len(t, seen, tasks-1)
-}
-
-func TestPhysicalCores(t *testing.T) {
-	sys := fstest.MapFS{
-		"cpu0/topology/thread_siblings_list": {Data: []byte("0,2\n")},
-		"cpu1/topology/thread_siblings_list": {Data: []byte("1\n")},
-		"cpu2/topology/thread_siblings_list": {Data: []byte("0,2\n")},
-	}
-	assert.Equal(t, 2, physicalCores(sys, []int{0, 1, 2}))
-	assert.Equal(t, 1, physicalCores(sys, []int{0, 2}))
-	assert.Zero(t, physicalCores(sys, []int{0, 3}))
 }

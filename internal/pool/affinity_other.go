@@ -1,5 +1,0 @@
-//go:build !linux
-
-package pool
-
-func allowedCPUs() []int { return nil }

@@ -1,0 +1,5 @@
+//go:build !linux && !darwin && !windows
+
+package pool
+
+func fastCores() int { return 0 }
