@@ -73,16 +73,7 @@ func speculationCommand() *cobra.Command {
 func compareSpeculation(
 	ctx context.Context, model *modelio.Model, cfg generate.Config, rounds int, out io.Writer,
 ) error {
-	off, err := generate.New(model, generate.Config{Threads: cfg.Threads, NoSpeculation: true})
-	if err != nil {
-		return err
-	}
-	defer off.Close()
-	on, err := generate.New(model, cfg)
-	if err != nil {
-		return err
-	}
-	defer on.Close()
+	off := generate.Config{Threads: cfg.Threads, NoSpeculation: true}
 	fmt.Fprintf(out, "Medians of %d rounds, with the least and the greatest.\n\n", rounds)
 	fmt.Fprintln(out, "| Prompt | Off, tokens/s | On, tokens/s | On ÷ off | Tokens | Guesses right | Guesses wrong |")
 	fmt.Fprintln(out, "|---|---|---|---|---|---|---|")
@@ -90,11 +81,11 @@ func compareSpeculation(
 		var offRates, onRates, ratios []float64
 		var last decoding // with speculation on
 		for range rounds {
-			plain, err := decode(ctx, off, prompt.text)
+			plain, err := decode(ctx, model, off, prompt.text)
 			if err != nil {
 				return err
 			}
-			speculative, err := decode(ctx, on, prompt.text)
+			speculative, err := decode(ctx, model, cfg, prompt.text)
 			if err != nil {
 				return err
 			}
@@ -120,10 +111,14 @@ type decoding struct {
 	accepted, rejected int     // draft tokens
 }
 
-// decode generates greedily from a prompt. The engine's DecodeTime includes the time that it spends on drafts.
-func decode(ctx context.Context, engine *generate.Engine, prompt string) (decoding, error) {
-	request := generate.Request{Prompt: prompt, Settings: generate.Settings{MaxNewTokens: new(192)}}
-	before := engine.Stats()
+// decode generates greedily from a prompt, on a new engine. DecodeTime includes the time that it spends on drafts.
+func decode(ctx context.Context, model *modelio.Model, cfg generate.Config, prompt string) (decoding, error) {
+	engine, err := generate.New(model, cfg)
+	if err != nil {
+		return decoding{}, err
+	}
+	defer engine.Close()
+	request := generate.Request{Prompt: prompt, Settings: generate.Settings{MaxNewTokens: new(128)}}
 	var text string
 	for chunk, err := range engine.Stream(ctx, request) {
 		if err != nil {
@@ -131,13 +126,12 @@ func decode(ctx context.Context, engine *generate.Engine, prompt string) (decodi
 		}
 		text += chunk.Text
 	}
-	after := engine.Stats()
-	tokens := after.DecodeTokens - before.DecodeTokens
+	stats := engine.Stats()
 	return decoding{
 		text:     text,
-		tokens:   tokens,
-		rate:     float64(tokens) / (after.DecodeTime - before.DecodeTime).Seconds(),
-		accepted: after.DraftsAccepted - before.DraftsAccepted,
-		rejected: after.DraftsRejected - before.DraftsRejected,
+		tokens:   stats.DecodeTokens,
+		rate:     float64(stats.DecodeTokens) / stats.DecodeTime.Seconds(),
+		accepted: stats.DraftsAccepted,
+		rejected: stats.DraftsRejected,
 	}, nil
 }

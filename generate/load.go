@@ -7,6 +7,7 @@ import (
 
 	"github.com/verbatim/verbatim/internal/backend"
 	"github.com/verbatim/verbatim/internal/checkpoint"
+	"github.com/verbatim/verbatim/internal/draft"
 	"github.com/verbatim/verbatim/internal/identity"
 	"github.com/verbatim/verbatim/internal/kernel"
 	"github.com/verbatim/verbatim/internal/kv"
@@ -47,6 +48,8 @@ func newLoop(model *checkpoint.Checkpoint, cfg Config, memory mem.Limit) (*loop,
 		},
 		weights:        weights,
 		speculates:     !cfg.NoSpeculation,
+		costs:          draft.NewCosts(),
+		timesSteps:     weightBytes(model, cfg.Quantize, false) >= leastBytesToTime,
 		maskTimePerRow: defaultMaskTimePerRow,
 	}
 	l.useLogits = l.giveLogits

@@ -26,6 +26,8 @@ type loop struct {
 	store      *kv.Store    // nil without a folder
 	draftModel *draft.Model // nil without one
 	speculates bool
+	costs      draft.Costs
+	timesSteps bool // to correct costs, and the draft model's own
 
 	// The cache's limit rises for a sequence that needs more by itself, up to maxCacheLimit.
 	// shortage tells the user why it rises no further.
@@ -198,8 +200,12 @@ func (l *loop) compute(running []*sched.Sequence) error {
 		owner(span.Sequence).maskTime = l.maskTimePerRow * time.Duration(span.Logits)
 	}
 	l.batch = sched.AppendBatch(l.batch[:0], spans)
+	start := time.Now()
 	if err := l.backend.Forward(l.batch, l.useLogits); err != nil {
 		return err
+	}
+	if l.timesSteps {
+		l.timeDrafts(time.Since(start))
 	}
 	l.scheduler.Commit()
 	return nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/verbatim/verbatim/internal/checkpoint"
 	"github.com/verbatim/verbatim/internal/draft"
@@ -21,6 +22,8 @@ const (
 	backupCost = 0.2
 	// A lookup that gives fewer tokens than this is a weaker guess than a draft model's.
 	strongLookup = 3
+	// The steps of a model with fewer bytes than this are too short for their times to mean much.
+	leastBytesToTime = 16 << 20
 )
 
 // guesser is a sequence's share of speculation.
@@ -31,7 +34,7 @@ type guesser struct {
 
 // speculate gives drafts to the running sequences that are decoding and have none. An error is the draft model's.
 func (l *loop) speculate(running []*sched.Sequence) error {
-	minChance := l.minDraftChance(running)
+	price := l.draftPrice(running)
 	var asked []*sequence
 	for _, member := range running {
 		seq := owner(member)
@@ -39,8 +42,8 @@ func (l *loop) speculate(running []*sched.Sequence) error {
 		if limit <= 0 {
 			continue
 		}
-		seq.Draft = seq.guesser.lookup.Guess(seq.Tokens, limit, minChance)
-		if minChance < forcedChance {
+		seq.Draft = seq.guesser.lookup.Guess(seq.Tokens, limit, price)
+		if price.PerToken < forcedChance {
 			forced := seq.forcedDraft(limit)
 			lookupCoversIt := kv.CommonPrefix(forced, seq.Draft) == len(forced)
 			if !lookupCoversIt && !slices.ContainsFunc(forced, l.outOfVocabulary) {
@@ -48,8 +51,9 @@ func (l *loop) speculate(running []*sched.Sequence) error {
 				continue
 			}
 		}
-		if l.draftModel != nil && len(seq.Draft) < strongLookup {
-			l.draftModel.Ask(&seq.guesser.model, seq.Tokens, limit, minChance)
+		isProbe := l.timesSteps && len(running) == 1 && l.costs.WantsPlainStep()
+		if l.draftModel != nil && len(seq.Draft) < strongLookup && !isProbe {
+			l.draftModel.Ask(&seq.guesser.model, seq.Tokens, limit, price)
 			asked = append(asked, seq)
 		}
 	}
@@ -67,17 +71,30 @@ func (l *loop) speculate(running []*sched.Sequence) error {
 	return nil
 }
 
-// minDraftChance returns how likely a draft must be to pay for its rows in this step.
-func (l *loop) minDraftChance(running []*sched.Sequence) float64 {
+// draftPrice returns what a draft costs in this step.
+func (l *loop) draftPrice(running []*sched.Sequence) draft.Price {
 	rows := 0
 	for _, seq := range running {
 		rows += min(len(seq.Tokens)-seq.KV.Len(), sched.DefaultChunk)
 	}
-	chance := draft.MinChance(rows)
+	price := l.costs.Price(rows)
 	if !l.cache.Rewinds {
-		chance += float64(backupCost * (1 - chance))
+		price.PerToken += float64(backupCost * (1 - price.PerToken))
 	}
-	return chance
+	return price
+}
+
+// timeDrafts corrects the costs that drafts are planned with, from the time of the pass that has just run.
+func (l *loop) timeDrafts(elapsed time.Duration) {
+	step := draft.Step{Elapsed: elapsed}
+	for _, span := range l.spans {
+		step.Known += len(span.Tokens) - span.Drafted
+		step.Drafted += span.Drafted
+	}
+	l.costs.Observe(step)
+	if l.draftModel != nil {
+		l.draftModel.Observe(l.costs.WithoutDrafts(step))
+	}
 }
 
 // draftLimit returns the most tokens that may be drafted for seq in this step, which may be 0 or less.

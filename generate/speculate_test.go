@@ -126,12 +126,29 @@ func TestADraftModelIsNamedWhenItsShareOfMemoryIsMissed(t *testing.T) {
 
 func TestADraftModelGuessesWhereTheTextDoesNotRepeat(t *testing.T) {
 	r := scored(exactly(100, randomIDs(1, 70)), 2)
-	for _, r := range []Request{r, sampled(r, 1)} {
+	cool := sampled(r, 1)
+	cool.Sampling.Temperature = new(0.1)
+	for _, r := range []Request{r, cool} {
 		lookup := start(t, llama, Config{})
 		run(t, lookup, r)
 		_, stats := speculated(t, llama, Config{DraftModel: open(t, llamaQ4)}, r)
 		assert.Greater(t, stats.DraftsAccepted, lookup.Stats().DraftsAccepted)
 	}
+}
+
+func TestADraftModelThatIsNeverRightCostsLittle(t *testing.T) {
+	// At this temperature each of the tokens is about as likely as any other.
+	r := sampled(exactly(200, randomIDs(1, 10)), 1)
+	r.Sampling = sampling.Options{Temperature: new(100.0), Seed: new(uint64(1))}
+	l, err := newLoop(checkpoint.Of(open(t, llama)), Config{DraftModel: open(t, llamaQ4)}, mem.ProcessLimit())
+	require.NoError(t, err)
+	perGuess := l.draftModel.Cost + l.costs.Price(1).PerToken
+	go l.run()
+	defer l.engine.Close()
+	run(t, l.engine, r)
+	rejected := l.engine.Stats().DraftsRejected
+	assert.Positive(t, rejected)
+	assert.Less(t, float64(rejected)*perGuess, 0.03*200)
 }
 
 func TestADraftModelWithAStateGoesBackOverItsWrongGuesses(t *testing.T) {

@@ -5,21 +5,12 @@
 // and [Model] runs a smaller model.
 //
 // A drafted token costs a row, and saves a whole step if it is right. So each source keeps an estimate of its
-// acceptance rate, and stops when the chance that the whole draft is right falls below [MinChance].
+// acceptance rate, and stops when the chance that the whole draft is right falls below the [Price] of a token.
+// [Costs] learns that price from the times of the steps.
 package draft
 
 // MaxTokens bounds a draft. Beyond it, rows cost nearly what they could save.
 const MaxTokens = 15
-
-// rowCost is what one more row adds to a step of one row. It is about an eighth with
-// block weights and less with floats; the rest is a margin for estimates that are too high.
-const rowCost = 0.2
-
-// MinChance returns the chance of being right at which a drafted token pays for its row, in a step that has that many
-// rows without it. It rises towards 1, since a full batch has little left to gain.
-func MinChance(rows int) float64 {
-	return rowCost * float64(rows) / (1 + float64(rowCost*float64(rows-1)))
-}
 
 // acceptanceRate is a moving average of how often a kind of guess is right.
 type acceptanceRate float64

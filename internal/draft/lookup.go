@@ -14,22 +14,27 @@ type Lookup struct {
 	rates   [len(initialRates)]acceptanceRate
 }
 
-// Guess returns at most limit tokens to follow tokens, which must extend those of
-// the last call. The chance that all of them are right is at least minChance.
-func (l *Lookup) Guess(tokens []int, limit int, minChance float64) (guesses []int) {
+// Guess returns at most limit tokens to follow tokens, which must extend those of the last call. Each is worth its
+// price, and together they are worth that of a draft.
+func (l *Lookup) Guess(tokens []int, limit int, price Price) (guesses []int) {
 	l.catchUp(tokens)
 	chance := 1.0
+	profit := -price.PerDraft
 	for i := 0; i < limit && l.matched > 0; i++ {
 		chance *= float64(*l.rate(l.matched + i))
-		if chance < minChance {
+		if chance < price.PerToken {
 			break
 		}
+		profit += float64(chance) - price.PerToken
 		at := l.source + i
 		if at < len(tokens) {
 			guesses = append(guesses, tokens[at])
 		} else { // The repeat has run into its own continuation.
 			guesses = append(guesses, guesses[at-len(tokens)])
 		}
+	}
+	if profit < 0 {
+		return nil
 	}
 	return guesses
 }

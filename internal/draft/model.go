@@ -2,7 +2,9 @@ package draft
 
 import (
 	"errors"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/verbatim/verbatim/internal/backend"
 	"github.com/verbatim/verbatim/internal/kernel"
@@ -12,6 +14,17 @@ import (
 
 // initialModelRate is the acceptance rate that a draft model starts with.
 const initialModelRate acceptanceRate = 0.8
+
+// Each sequence keeps a balance of the time that its drafts have saved and cost, in steps of the main model. It gets
+// no draft while that is below zero, which bounds what a poor draft model can cost.
+const (
+	openingBalance = 1.5
+	allowance      = 0.01 // for each step, so that guessing is tried again
+	largestBalance = 8    // so that a good start does not pay for a long bad run
+)
+
+// promptRowCost is about what a token of a prompt takes, as a share of a step.
+const promptRowCost = 0.15
 
 // Model drafts the likeliest tokens of a smaller model. In each of the main model's steps, the engine calls
 // [Model.Ask] for the sequences that want a draft, then [Model.Run] once, and then reads [Sequence.Guesses].
@@ -25,7 +38,8 @@ type Model struct {
 	// Cost is the time of the smaller model's step, as a share of the main model's.
 	Cost float64
 
-	batch []backend.Span
+	batch    []backend.Span
+	passTime time.Duration // of the last pass that Run made, or 0 once Observe has used it
 }
 
 // Sequence is the draft model's copy of one of the main model's sequences. The zero value is ready to use.
@@ -34,26 +48,34 @@ type Sequence struct {
 	known int
 	rate  acceptanceRate
 
+	steps   int // in which it was asked
+	balance float64
+
 	// These describe the draft that is being made.
-	chance    float64 // that all of its guesses are right
-	minChance float64
-	limit     int
+	chance float64 // that all of its guesses are right
+	price  Price
+	limit  int
 }
 
 // Ask has the next Run guess at most limit tokens after tokens, which must extend those of the last call.
-// The draft ends where its chance no longer covers minChance and the smaller model's own cost.
-func (m *Model) Ask(s *Sequence, tokens []int, limit int, minChance float64) {
+// The draft ends where its chance no longer covers a token's price and the smaller model's own cost.
+func (m *Model) Ask(s *Sequence, tokens []int, limit int, price Price) {
 	if s.seq.Owner == nil {
 		s.seq.Owner = s
 		s.rate = initialModelRate
+		s.balance = openingBalance
 		m.Scheduler.Add(&s.seq)
 	}
 	m.catchUp(s, tokens)
 	s.chance = 1
-	s.minChance = minChance + m.Cost // Each guess takes a whole step of the smaller model.
+	s.steps++
+	s.price = price
+	s.price.PerToken += m.Cost // Each guess takes a whole step of the smaller model.
 	s.limit = min(limit, m.Context-len(tokens))
 	fits := m.Cache.Need(len(tokens)+s.limit) <= m.Cache.Limit
-	s.seq.Parked = !fits || !s.worthAnotherGuess()
+	// Reading a long prompt would be wasted on a short answer, so it waits until the answer has taken as long.
+	reading := float64(len(tokens)-s.seq.KV.Len()) * promptRowCost * m.Cost
+	s.seq.Parked = !fits || float64(s.steps) < math.Floor(reading) || s.balance < 0 || !s.worthAnotherGuess()
 	if s.seq.Parked {
 		// The rate is measured only while guesses are made. It drifts back up, so that a low one is tested again.
 		s.rate += (initialModelRate - s.rate) / 64
@@ -67,6 +89,11 @@ func (m *Model) catchUp(s *Sequence, tokens []int) {
 	for i := range min(right+1, len(guesses), len(tokens)-s.known) {
 		s.rate.update(i < right)
 	}
+	s.balance += allowance
+	if len(guesses) > 0 {
+		s.balance += float64(right) - s.price.PerDraft - float64(float64(len(guesses))*s.price.PerToken)
+	}
+	s.balance = min(s.balance, largestBalance)
 
 	kept := min(s.known+right, len(tokens)-1) // The last token must run, to give logits.
 	s.seq.Tokens = s.seq.Tokens[:kept]
@@ -100,12 +127,23 @@ func (m *Model) Run() error {
 			continue
 		}
 		m.batch = sched.AppendBatch(m.batch[:0], spans)
+		start := time.Now()
 		if err := m.Backend.Forward(m.batch, m.useLogits(spans)); err != nil {
 			return err
 		}
+		m.passTime = time.Since(start)
 		m.Scheduler.Commit()
 	}
 	return nil
+}
+
+// Observe corrects Cost, given the time that the main model's step after Run would have taken without drafts.
+func (m *Model) Observe(step time.Duration) {
+	if m.passTime > 0 && step > 0 {
+		cost := min(float64(m.passTime)/float64(step), 2*m.Cost) // The pass may have read a prompt.
+		m.Cost += (cost - m.Cost) / 8
+	}
+	m.passTime = 0
 }
 
 func (m *Model) useLogits(spans []sched.Span) func(span, row int, logits []float32) {
@@ -131,7 +169,7 @@ func (m *Model) Close() {
 func (s *Sequence) Guesses() []int { return s.seq.Tokens[s.known:] }
 
 func (s *Sequence) worthAnotherGuess() bool {
-	return len(s.Guesses()) < s.limit && s.chance*float64(s.rate) >= s.minChance
+	return len(s.Guesses()) < s.limit && s.chance*float64(s.rate) >= s.price.PerToken
 }
 
 // guess adds the likeliest token to the draft.

@@ -4,11 +4,11 @@
 #include "textflag.h"
 
 TEXT tokensQ4_0<>(SB), NOSPLIT, $0-0
-	VMOVUPS constants<>+0(SB), Z9
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	VMOVUPS constants<>+0(SB), Z9
 	CMPQ DX, $3
 	JLT l2
 l1:
@@ -153,11 +153,11 @@ l3:
 	RET
 
 TEXT tokensQ4_1<>(SB), NOSPLIT, $0-0
-	VMOVUPS constants<>+0(SB), Z10
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	VMOVUPS constants<>+0(SB), Z10
 	CMPQ DX, $3
 	JLT l2
 l1:
@@ -302,11 +302,11 @@ l3:
 	RET
 
 TEXT tokensQ5_0<>(SB), NOSPLIT, $0-0
-	VMOVUPS constants<>+0(SB), Z9
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	VMOVUPS constants<>+0(SB), Z9
 	CMPQ DX, $3
 	JLT l2
 l1:
@@ -455,11 +455,11 @@ l3:
 	RET
 
 TEXT tokensQ5_1<>(SB), NOSPLIT, $0-0
-	VMOVUPS constants<>+0(SB), Z10
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	VMOVUPS constants<>+0(SB), Z10
 	CMPQ DX, $3
 	JLT l2
 l1:
@@ -608,6 +608,10 @@ l3:
 	RET
 
 TEXT tokensQ8_0<>(SB), NOSPLIT, $0-0
+	MOVQ panelArgs_sums+0(DI), CX
+	MOVQ panelArgs_tokens+0(DI), DX
+	MOVQ AX, BX
+	ADDQ panelArgs_inputPitch+0(DI), AX
 	MOVQ panelArgs_spill+0(DI), SI
 	VMOVUPS constants<>+0(SB), Z9
 	VXORPS Z11, Z11, Z11
@@ -661,10 +665,6 @@ TEXT tokensQ8_0<>(SB), NOSPLIT, $0-0
 	VPMADDUBSW Z12, Z7, Z12
 	VPADDW Z12, Z10, Z10
 	VPMADDWD Z9, Z10, Z10
-	MOVQ panelArgs_sums+0(DI), CX
-	MOVQ panelArgs_tokens+0(DI), DX
-	MOVQ AX, BX
-	ADDQ panelArgs_inputPitch+0(DI), AX
 	CMPQ DX, $3
 	JLT l2
 l1:
@@ -680,9 +680,6 @@ l1:
 	VPMADDWD Z9, Z11, Z11
 	VPMADDWD Z9, Z13, Z13
 	VPMADDWD Z9, Z15, Z15
-	VPSUBD Z10, Z11, Z11
-	VPSUBD Z10, Z13, Z13
-	VPSUBD Z10, Z15, Z15
 	VBROADCASTSS 4(BX), Z12
 	VBROADCASTSS 52(BX), Z14
 	VBROADCASTSS 100(BX), Z16
@@ -788,6 +785,9 @@ l1:
 	VPADDD Z12, Z11, Z11
 	VPADDD Z14, Z13, Z13
 	VPADDD Z16, Z15, Z15
+	VPSUBD Z10, Z11, Z11
+	VPSUBD Z10, Z13, Z13
+	VPSUBD Z10, Z15, Z15
 	VCVTDQ2PS Z11, Z11
 	VCVTDQ2PS Z13, Z13
 	VCVTDQ2PS Z15, Z15
@@ -816,7 +816,6 @@ l4:
 	VXORPS 0(SI), Z11, Z11
 	VPMADDUBSW Z11, Z0, Z11
 	VPMADDWD Z9, Z11, Z11
-	VPSUBD Z10, Z11, Z11
 	VBROADCASTSS 4(BX), Z12
 	VXORPS 64(SI), Z12, Z12
 	VPMADDUBSW Z12, Z1, Z12
@@ -852,6 +851,7 @@ l4:
 	VPMADDUBSW Z12, Z7, Z12
 	VPMADDWD Z9, Z12, Z12
 	VPADDD Z12, Z11, Z11
+	VPSUBD Z10, Z11, Z11
 	VCVTDQ2PS Z11, Z11
 	VBROADCASTSS 32(BX), Z12
 	VMULPS Z8, Z12, Z12
@@ -865,11 +865,11 @@ l3:
 	RET
 
 TEXT tokensQ2_K<>(SB), NOSPLIT, $0-0
-	VMOVUPS constants<>+0(SB), Z12
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	VMOVUPS constants<>+0(SB), Z12
 	CMPQ DX, $3
 	JLT l2
 l1:
@@ -1042,11 +1042,11 @@ l3:
 	RET
 
 TEXT tokensQ3_K<>(SB), NOSPLIT, $0-0
-	VMOVUPS constants<>+0(SB), Z10
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	VMOVUPS constants<>+0(SB), Z10
 	CMPQ DX, $3
 	JLT l2
 l1:
@@ -1219,11 +1219,11 @@ l3:
 	RET
 
 TEXT tokensQ6_K<>(SB), NOSPLIT, $0-0
-	VMOVUPS constants<>+0(SB), Z10
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	VMOVUPS constants<>+0(SB), Z10
 	CMPQ DX, $3
 	JLT l2
 l1:
@@ -1404,11 +1404,11 @@ l3:
 	RET
 
 TEXT tokensIQ2_XXS<>(SB), NOSPLIT, $0-0
-	VMOVUPS constants<>+0(SB), Z9
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	VMOVUPS constants<>+0(SB), Z9
 	CMPQ DX, $3
 	JLT l2
 l1:
@@ -1581,11 +1581,11 @@ l3:
 	RET
 
 TEXT tokensIQ2_XS<>(SB), NOSPLIT, $0-0
-	VMOVUPS constants<>+0(SB), Z10
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	VMOVUPS constants<>+0(SB), Z10
 	CMPQ DX, $3
 	JLT l2
 l1:
@@ -1782,11 +1782,11 @@ l3:
 	RET
 
 TEXT tokensIQ1_M<>(SB), NOSPLIT, $0-0
-	VMOVUPS constants<>+0(SB), Z10
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	VMOVUPS constants<>+0(SB), Z10
 	CMPQ DX, $3
 	JLT l2
 l1:
@@ -1959,11 +1959,11 @@ l3:
 	RET
 
 TEXT tokensTQ1_0<>(SB), NOSPLIT, $0-0
-	VMOVUPS constants<>+0(SB), Z9
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	VMOVUPS constants<>+0(SB), Z9
 	CMPQ DX, $3
 	JLT l2
 l1:
@@ -2108,11 +2108,11 @@ l3:
 	RET
 
 TEXT tokensQ1_0<>(SB), NOSPLIT, $0-0
-	VMOVUPS constants<>+0(SB), Z9
 	MOVQ panelArgs_sums+0(DI), CX
 	MOVQ panelArgs_tokens+0(DI), DX
 	MOVQ AX, BX
 	ADDQ panelArgs_inputPitch+0(DI), AX
+	VMOVUPS constants<>+0(SB), Z9
 	CMPQ DX, $3
 	JLT l2
 l1:

@@ -340,6 +340,10 @@ l3:
 	RET
 
 TEXT tokensQ8_0<>(SB), NOSPLIT, $0-0
+	MOVQ panelArgs_sums+0(DI), CX
+	MOVQ panelArgs_tokens+0(DI), DX
+	MOVQ AX, BX
+	ADDQ panelArgs_inputPitch+0(DI), AX
 	VMOVUPS constants<>+0(SB), Z9
 	VXORPS Z9, Z0, Z0
 	VXORPS Z9, Z1, Z1
@@ -349,10 +353,6 @@ TEXT tokensQ8_0<>(SB), NOSPLIT, $0-0
 	VXORPS Z9, Z5, Z5
 	VXORPS Z9, Z6, Z6
 	VXORPS Z9, Z7, Z7
-	MOVQ panelArgs_sums+0(DI), CX
-	MOVQ panelArgs_tokens+0(DI), DX
-	MOVQ AX, BX
-	ADDQ panelArgs_inputPitch+0(DI), AX
 	CMPQ DX, $3
 	JLT l2
 l1:

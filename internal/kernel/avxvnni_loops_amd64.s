@@ -468,6 +468,10 @@ l3:
 	RET
 
 TEXT tokensQ8_0<>(SB), NOSPLIT, $0-0
+	MOVQ panelArgs_sums+0(DI), CX
+	MOVQ panelArgs_tokens+0(DI), DX
+	MOVQ AX, BX
+	ADDQ panelArgs_inputPitch+0(DI), AX
 	VMOVUPS constants<>+0(SB), Y9
 	VXORPS Y9, Y0, Y0
 	VXORPS Y9, Y1, Y1
@@ -477,10 +481,6 @@ TEXT tokensQ8_0<>(SB), NOSPLIT, $0-0
 	VXORPS Y9, Y5, Y5
 	VXORPS Y9, Y6, Y6
 	VXORPS Y9, Y7, Y7
-	MOVQ panelArgs_sums+0(DI), CX
-	MOVQ panelArgs_tokens+0(DI), DX
-	MOVQ AX, BX
-	ADDQ panelArgs_inputPitch+0(DI), AX
 	CMPQ DX, $3
 	JLT l2
 l1:

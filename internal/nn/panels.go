@@ -19,16 +19,20 @@ import (
 const (
 	// eagerDivisor is for passes that interleave each panel anew for only a few tokens, and so have much to gain.
 	eagerDivisor = 8
-	// patientDivisor is for the rest.
+	// patientDivisor is for the rest, and for when all the converting would take longer than affordablePasses.
 	patientDivisor = 40
 )
+
+const affordablePasses = 8
 
 // panelMaker converts matrices to panels.
 type panelMaker struct {
 	waiting  []*waitingMatrix
 	credit   time.Duration // how long it may work; below 0 after it has overrun
 	lastPass time.Duration
-	copied   [][]byte // the parts of the file that were converted last
+	bytes    int           // of all the panels
+	forecast time.Duration // of the time for all of them, at the latest rate
+	copied   [][]byte      // the parts of the file that were converted last
 
 	memory []byte // for the panels of matrices that lie in the file
 }
@@ -44,6 +48,7 @@ type waitingMatrix struct {
 func (k *panelMaker) add(matrix *linear, data []byte, inFile bool) {
 	if matrix.PanelBytes() > 0 {
 		k.waiting = append(k.waiting, &waitingMatrix{linear: matrix, data: data, inFile: inFile})
+		k.bytes += matrix.PanelBytes()
 	}
 }
 
@@ -54,7 +59,7 @@ func (k *panelMaker) earn(rows int, elapsed time.Duration) {
 		return
 	}
 	divisor := time.Duration(patientDivisor)
-	if k.waiting[0].GainsMuchFromPanels(rows) {
+	if k.waiting[0].GainsMuchFromPanels(rows) && k.forecast <= affordablePasses*elapsed {
 		divisor = eagerDivisor
 	}
 	k.credit += min(elapsed, k.lastPass) / divisor
@@ -65,8 +70,11 @@ func (k *panelMaker) earn(rows int, elapsed time.Duration) {
 func (k *panelMaker) spend(p *pass) {
 	for k.credit > 0 && len(k.waiting) > 0 {
 		start := time.Now()
-		k.convert(p, pieceBytes*p.pool.Threads())
-		k.credit -= time.Since(start)
+		bytes := pieceBytes * p.pool.Threads()
+		k.convert(p, bytes)
+		elapsed := time.Since(start)
+		k.credit -= elapsed
+		k.forecast = elapsed * time.Duration(ceilDiv(k.bytes, bytes))
 	}
 }
 

@@ -52,3 +52,9 @@ func TestAPromptEarnsNoTimeForPanels(t *testing.T) {
 	k.earn(4, 8*time.Millisecond)
 	assert.Equal(t, time.Millisecond, k.credit)
 }
+
+func TestDearPanelsAreMadeSlowly(t *testing.T) {
+	k := panelMaker{waiting: []*waitingMatrix{{linear: &linear{}}}, lastPass: time.Second, forecast: time.Minute}
+	k.earn(4, time.Second)
+	assert.Equal(t, 25*time.Millisecond, k.credit)
+}

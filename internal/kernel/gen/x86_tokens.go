@@ -10,9 +10,22 @@ import (
 //
 // The work on one token is a long run of dependent instructions, so the loop weaves several tokens together.
 func (m *x86) tokenLoop(s *panelState) {
-	dot, vectorsPerToken := m.prepareDot(s)
-	tokensAtOnce := min(3, (m.vectors-m.usedVecs)/vectorsPerToken)
 	s.beginTokenLoop(m)
+	if s.signed && !m.vnni && !m.isAVX512() {
+		// With fewer tokens than this, dotByComplement takes longer to prepare than it saves.
+		const manyTokens = 16
+		many := m.newLabel()
+		m.jumpIf(s.count, atLeast, manyTokens, many)
+		m.scope(func() { m.eachToken(s, m.dotBySpilledSign(s), 2) })
+		m.emit("RET")
+		m.mark(many)
+	}
+	dot, vectorsPerToken := m.prepareDot(s)
+	m.eachToken(s, dot, vectorsPerToken)
+}
+
+func (m *x86) eachToken(s *panelState, dot dotEmitter, vectorsPerToken int) {
+	tokensAtOnce := min(3, (m.vectors-m.usedVecs)/vectorsPerToken)
 	unrolled(m, s.count, tokensAtOnce, func(tokens int) {
 		m.weave(tokens, func(token int) { m.addToken(s, token, dot, m.newVecs(vectorsPerToken)) })
 		s.advance(m, tokens)
@@ -88,8 +101,7 @@ func (m *x86) prepareDot(s *panelState) (dot dotEmitter, vectorsPerToken int) {
 	case m.vnni:
 		return m.dotVNNI(s.codeShape, words), 2
 	case s.signed:
-		m.loadReg(s.spill, m.arg("panelArgs_spill"))
-		return m.dotByComplement(words, s.spill, loadConstant(m, int16Ones)), 2
+		return m.dotByComplement(s), 2
 	case s.wordsPerSum() >= len(words)/s.groups:
 		return m.dotInInt16(s.codeShape, m.onesBeside(2)), 2
 	}
@@ -228,24 +240,51 @@ func (m *x86) copySigns(dst, src, signs vec) {
 	})
 }
 
-// dotByComplement is like dotBySign, but faster for several tokens. It flips an activation's bits instead of negating
+// dotBySpilledSign is like dotBySign, but takes the absolute values once for all tokens.
+func (m *x86) dotBySpilledSign(s *panelState) dotEmitter {
+	m.loadReg(s.spill, m.arg("panelArgs_spill"))
+	for i, word := range s.vectors[0].words {
+		m.store(s.spill.at(i*m.vectorBytes()), word)
+		m.do("VPABSB", word, word)
+	}
+	ones := loadConstant(m, int16Ones)
+	return func(o dotOperands) { m.sumMagnitudes(o, "VPSIGNB", s.spill, ones) }
+}
+
+// sumMagnitudes computes dot products with the absolute values of codes. It first applies an instruction to the
+// activations and the vector that spill has for each word.
+func (m *x86) sumMagnitudes(o dotOperands, instruction string, spill reg, ones vec) {
+	for i, word := range o.words {
+		product := o.vs[min(i, 1)]
+		m.broadcast(product, o.x.plus(4*i))
+		m.do(instruction, product, product, spill.at(i*m.vectorBytes()))
+		m.do("VPMADDUBSW", product, word, product)
+		m.do("VPMADDWD", product, product, ones)
+		if i > 0 {
+			m.apply(addInt, o.vs[0], o.vs[0], product)
+		}
+	}
+}
+
+// dotByComplement is like dotBySign, but faster for many tokens. It flips an activation's bits instead of negating
 // it, which does not compete with the multiplications for their ports. That gives 1 less, so the sum falls short by the
 // absolute values of the negative codes. The shortfall is the same for every token, and is added back.
-func (m *x86) dotByComplement(words []vec, spill reg, ones operand) dotEmitter {
-	negatives := func(word int) mem { return spill.at(word * m.vectorBytes()) } // all ones in each such byte
+func (m *x86) dotByComplement(s *panelState) dotEmitter {
+	m.loadReg(s.spill, m.arg("panelArgs_spill"))
+	ones := loadConstant(m, int16Ones)
 	minusShortfall := m.newVec()
 	m.scope(func() {
 		zeros := m.newVec()
-		mask := m.newVec()
+		mask := m.newVec() // all ones in the byte of each negative code
 		zero(m, zeros, minusShortfall)
-		for i, word := range words {
+		for i, word := range s.vectors[0].words {
 			if m.isAVX512() {
 				m.do("VPMOVB2M", "K1", word)
 				m.do("VPMOVM2B", mask, "K1")
 			} else {
 				m.do("VPCMPGTB", mask, zeros, word)
 			}
-			m.store(negatives(i), mask)
+			m.store(s.spill.at(i*m.vectorBytes()), mask)
 			m.do("VPABSB", word, word)
 			m.do("VPMADDUBSW", mask, word, mask)
 			m.do("VPADDW", minusShortfall, minusShortfall, mask)
@@ -253,18 +292,7 @@ func (m *x86) dotByComplement(words []vec, spill reg, ones operand) dotEmitter {
 		m.do("VPMADDWD", minusShortfall, minusShortfall, ones)
 	})
 	return func(o dotOperands) {
-		sum := o.vs[0]
-		for i, word := range o.words {
-			product := o.vs[min(i, 1)]
-			m.broadcast(product, o.x.plus(4*i))
-			m.apply(xor, product, product, negatives(i))
-			m.do("VPMADDUBSW", product, word, product)
-			m.do("VPMADDWD", product, product, ones)
-			if i == 0 {
-				m.apply(subInt, sum, sum, minusShortfall)
-			} else {
-				m.apply(addInt, sum, sum, product)
-			}
-		}
+		m.sumMagnitudes(o, "VXORPS", s.spill, ones)
+		m.apply(subInt, o.vs[0], o.vs[0], minusShortfall)
 	}
 }
