@@ -18,9 +18,9 @@ type Costs struct {
 	// several is the further cost of having more than one, since a single row has faster routines.
 	several estimate
 
-	last          Step
-	draftedInARow int // steps
-	probeAfter    int // so many of those
+	last, beforeLast Step
+	draftedInARow    int // steps
+	probeAfter       int // so many of those
 }
 
 type estimate struct{ value, variance float64 }
@@ -71,6 +71,11 @@ func (c *Costs) relativeTime(rows int) float64 {
 func (c *Costs) Observe(s Step) {
 	const longestWait = 48
 	before := c.last
+	if before.Known == c.beforeLast.Known && before.Drafted+c.beforeLast.Drafted == 0 {
+		// One slow step without a draft would make drafts look cheap.
+		before.Elapsed = min(before.Elapsed, c.beforeLast.Elapsed)
+	}
+	c.beforeLast = c.last
 	c.last = s
 	switch {
 	case s.Drafted > 0:

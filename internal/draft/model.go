@@ -75,7 +75,8 @@ func (m *Model) Ask(s *Sequence, tokens []int, limit int, price Price) {
 	fits := m.Cache.Need(len(tokens)+s.limit) <= m.Cache.Limit
 	// Reading a long prompt would be wasted on a short answer, so it waits until the answer has taken as long.
 	reading := float64(len(tokens)-s.seq.KV.Len()) * promptRowCost * m.Cost
-	s.seq.Parked = !fits || float64(s.steps) < math.Floor(reading) || s.balance < 0 || !s.worthAnotherGuess()
+	affordable := float64(s.steps) >= math.Floor(reading) && s.balance >= 0
+	s.seq.Parked = !fits || !affordable || s.expectedProfit() <= 0
 	if s.seq.Parked {
 		// The rate is measured only while guesses are made. It drifts back up, so that a low one is tested again.
 		s.rate += (initialModelRate - s.rate) / 64
@@ -167,6 +168,17 @@ func (m *Model) Close() {
 
 // Guesses returns what Run made of the last Ask. It is valid until the next.
 func (s *Sequence) Guesses() []int { return s.seq.Tokens[s.known:] }
+
+// expectedProfit returns the tokens that a draft is likely to give, less its price.
+func (s *Sequence) expectedProfit() float64 {
+	profit := -s.price.PerDraft
+	chance := 1.0
+	for range s.limit {
+		chance *= float64(s.rate)
+		profit += max(float64(chance)-s.price.PerToken, 0)
+	}
+	return profit
+}
 
 func (s *Sequence) worthAnotherGuess() bool {
 	return len(s.Guesses()) < s.limit && s.chance*float64(s.rate) >= s.price.PerToken
