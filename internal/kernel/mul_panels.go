@@ -27,21 +27,18 @@ func (p *product) mulBlockPanels(s *Scratch) {
 	a.spill = unsafe.Pointer(&scratch[0])
 	a.sums = unsafe.Pointer(&sums[0])
 	a.products = unsafe.Pointer(&scratch[spillFloats+sumFloats])
+	whole := Range{Start: p.rows.Start, End: p.rows.End - p.rows.Len()%panelRows} // the rows that fill panels
 	for token := p.tokens.Start; token < p.tokens.End; token += TokenGrain {
 		inputs, stride := p.in.tokenBlocks(p.format, token)
 		c.setTokens(inputs, stride, min(TokenGrain, p.tokens.End-token))
-		for row := p.rows.Start; row < p.rows.End; row += panelRows {
-			offset := row * p.rowBytes
-			rowsLeft := p.rows.End - row
-			if rowsLeft >= panelRows {
-				c.multiply(p.dstFrom(token, row), p.stride, offset)
-				continue
-			}
-			// The routine writes a result for every row of a panel, which would overrun dst. So it leaves them in sums.
-			c.multiply(sums, panelRows, offset)
-			for t := range a.tokens {
-				copy(p.dstFrom(token+t, row)[:rowsLeft], sums[t*panelRows:])
-			}
+		c.multiply(p.dstFrom(token, p.rows.Start), p.stride, whole)
+		if whole.End == p.rows.End {
+			continue
+		}
+		// The routine writes a result for every row of a panel, which would overrun dst. So it leaves them in sums.
+		c.multiply(sums, panelRows, Range{Start: whole.End, End: whole.End + panelRows})
+		for t := range a.tokens {
+			copy(p.dstFrom(token+t, whole.End)[:p.rows.End-whole.End], sums[t*panelRows:])
 		}
 	}
 }
@@ -87,19 +84,22 @@ func (c *panelCall) setTokens(inputs []inputBlock, stride, tokens int) {
 	}
 }
 
-// multiply computes the results for the panel of the rows that start at a byte offset.
-func (c *panelCall) multiply(dst []float32, stride, offset int) {
+// multiply computes the results for the rows of some whole panels.
+func (c *panelCall) multiply(dst []float32, stride int, rows Range) {
 	a := &c.args
-	a.dst = &dst[0]
 	a.dstPitch = 4 * stride
-	if offset >= len(c.panels) {
-		c.multiplyFromRows(c.data[offset:])
-		return
-	}
-	a.weights = &c.panels[offset]
-	a.ahead = uintptr(unsafe.Pointer(a.weights)) + panelPrefetchBytes
 	a.aheadStep = active.panelRows * c.kind.BlockBytes()
-	call(c.routine, unsafe.Pointer(a))
+	for row := rows.Start; row < rows.End; row += active.panelRows {
+		a.dst = &dst[row-rows.Start]
+		offset := row * c.rowBytes
+		if offset >= len(c.panels) {
+			c.multiplyFromRows(c.data[offset:])
+			continue
+		}
+		a.weights = &c.panels[offset]
+		a.ahead = uintptr(unsafe.Pointer(a.weights)) + panelPrefetchBytes
+		call(c.routine, unsafe.Pointer(a))
+	}
 }
 
 // sliceBytes is how much of a panel is made at a time for a few tokens, so that it stays in the fastest cache.

@@ -2275,19 +2275,20 @@ TEXT oneTokenQ4_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 0(R21), F2
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 16(R1), (F9, F17)
 	FLDPQ 48(R1), (F10, F18)
 	FLDPQ 80(R1), (F11, F19)
@@ -2311,7 +2312,7 @@ l3:
 	FLDPQ 0(R2), (F21, F22)
 	MOVD $36(R2), R20
 	VLD1R (R20), [V3.S4]
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4ea31c64 // orr v4.16b, v3.16b, v3.16b
 	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
 	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
@@ -2333,43 +2334,42 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V9.S4]
-	PRFM 128(R5), PLDL1KEEP
+	FMOVS 32(R2), F31
+	PRFM 128(R6), PLDL1KEEP
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	ADD $144, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $48, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ4_1<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 0(R21), F2
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 32(R1), (F9, F17)
 	FLDPQ 64(R1), (F10, F18)
 	FLDPQ 96(R1), (F11, F19)
@@ -2393,7 +2393,7 @@ l3:
 	FLDPQ 0(R2), (F21, F22)
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4f95e0a3 // sdot v3.4s, v5.16b, v21.4b[0]
 	WORD $0x4fb5e0c3 // sdot v3.4s, v6.16b, v21.4b[1]
 	WORD $0x4f95e8e3 // sdot v3.4s, v7.16b, v21.4b[2]
@@ -2417,49 +2417,48 @@ l3:
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	FMOVD 24(R1), F8
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	PRFM 128(R5), PLDL1KEEP
-	MOVD $32(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	MOVD $36(R2), R20
-	VLD1R (R20), [V10.S4]
+	VLD1R (R20), [V9.S4]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
-	WORD $0x4e2acce0 // fmla v0.4s, v7.4s, v10.4s
+	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
-	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	ADD $160, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $48, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ5_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 0(R21), F2
 	FMOVQ 16(R21), F3
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 48(R1), (F10, F18)
 	FLDPQ 80(R1), (F11, F19)
 	FLDPQ 112(R1), (F12, F20)
@@ -2495,8 +2494,8 @@ l3:
 	FMOVQ 16(R1), F22
 	WORD $0x6f3d06d6 // ushr v22.4s, v22.4s, #3
 	WORD $0x6ea31ecd // bit v13.16b, v22.16b, v3.16b
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4e221e4e // and v14.16b, v18.16b, v2.16b
-	PRFM 64(R5), PLDL1KEEP
 	WORD $0x4e221e6f // and v15.16b, v19.16b, v2.16b
 	WORD $0x4e221e90 // and v16.16b, v20.16b, v2.16b
 	WORD $0x4e221eb1 // and v17.16b, v21.16b, v2.16b
@@ -2532,7 +2531,7 @@ l3:
 	VLD1R (R20), [V4.S4]
 	WORD $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
 	WORD $0x4f96e0c4 // sdot v4.4s, v6.16b, v22.4b[0]
-	PRFM 128(R5), PLDL1KEEP
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4fb6e0e4 // sdot v4.4s, v7.16b, v22.4b[1]
 	WORD $0x4f96e904 // sdot v4.4s, v8.16b, v22.4b[2]
 	WORD $0x4fb6e924 // sdot v4.4s, v9.16b, v22.4b[3]
@@ -2552,43 +2551,42 @@ l3:
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	FMOVD 8(R1), F7
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V10.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
 	WORD $0x4e26cc80 // fmla v0.4s, v4.4s, v6.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
 	WORD $0x4e27cca1 // fmla v1.4s, v5.4s, v7.4s
 	ADD $176, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $48, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ5_1<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 0(R21), F2
 	FMOVQ 16(R21), F3
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 64(R1), (F10, F18)
 	FLDPQ 96(R1), (F11, F19)
 	FLDPQ 128(R1), (F12, F20)
@@ -2624,7 +2622,7 @@ l3:
 	FMOVQ 32(R1), F22
 	WORD $0x6f3d06d6 // ushr v22.4s, v22.4s, #3
 	WORD $0x6ea31ecd // bit v13.16b, v22.16b, v3.16b
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4e221e4e // and v14.16b, v18.16b, v2.16b
 	WORD $0x4e221e6f // and v15.16b, v19.16b, v2.16b
 	WORD $0x4e221e90 // and v16.16b, v20.16b, v2.16b
@@ -2659,8 +2657,8 @@ l3:
 	FLDPQ 0(R2), (F22, F23)
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4f96e0c4 // sdot v4.4s, v6.16b, v22.4b[0]
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4fb6e0e4 // sdot v4.4s, v7.16b, v22.4b[1]
 	WORD $0x4f96e904 // sdot v4.4s, v8.16b, v22.4b[2]
 	WORD $0x4fb6e924 // sdot v4.4s, v9.16b, v22.4b[3]
@@ -2684,44 +2682,43 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 24(R1), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V10.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
 	MOVD $36(R2), R20
-	VLD1R (R20), [V11.S4]
+	VLD1R (R20), [V10.S4]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
 	WORD $0x4e26cc80 // fmla v0.4s, v4.4s, v6.4s
-	WORD $0x4e2bcd00 // fmla v0.4s, v8.4s, v11.4s
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
 	WORD $0x4e27cca1 // fmla v1.4s, v5.4s, v7.4s
-	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
 	ADD $192, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $48, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ8_0<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 16(R1), (F4, F12)
 	FLDPQ 48(R1), (F5, F13)
 	FLDPQ 80(R1), (F6, F14)
@@ -2731,7 +2728,7 @@ l3:
 	FLDPQ 208(R1), (F10, F18)
 	FLDPQ 240(R1), (F11, F19)
 	FLDPQ 0(R2), (F20, F21)
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x4f94e082 // sdot v2.4s, v4.16b, v20.4b[0]
@@ -2741,7 +2738,7 @@ l3:
 	WORD $0x4f95e102 // sdot v2.4s, v8.16b, v21.4b[0]
 	WORD $0x4fb5e122 // sdot v2.4s, v9.16b, v21.4b[1]
 	WORD $0x4f95e942 // sdot v2.4s, v10.16b, v21.4b[2]
-	PRFM 128(R5), PLDL1KEEP
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4fb5e962 // sdot v2.4s, v11.16b, v21.4b[3]
 	WORD $0x4f94e183 // sdot v3.4s, v12.16b, v20.4b[0]
 	WORD $0x4fb4e1a3 // sdot v3.4s, v13.16b, v20.4b[1]
@@ -2750,52 +2747,51 @@ l3:
 	WORD $0x4f95e203 // sdot v3.4s, v16.16b, v21.4b[0]
 	WORD $0x4fb5e223 // sdot v3.4s, v17.16b, v21.4b[1]
 	WORD $0x4f95ea43 // sdot v3.4s, v18.16b, v21.4b[2]
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x4fb5ea63 // sdot v3.4s, v19.16b, v21.4b[3]
-	PRFM 192(R5), PLDL1KEEP
 	FMOVD 0(R1), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	FMOVD 8(R1), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V8.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f9084 // fmul v4.4s, v4.4s, v31.s[0]
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	PRFM 256(R6), PLDL1KEEP
 	WORD $0x4e24cc40 // fmla v0.4s, v2.4s, v4.4s
-	PRFM 256(R5), PLDL1KEEP
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
 	WORD $0x4e25cc61 // fmla v1.4s, v3.4s, v5.4s
 	ADD $272, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $48, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ2_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 48(R21), F2
 	FMOVQ 32(R21), F3
 	FMOVQ 64(R21), F4
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
 	FLDPQ 128(R1), (F9, F17)
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 160(R1), (F10, F18)
 	FLDPQ 192(R1), (F11, F19)
 	FLDPQ 224(R1), (F12, F20)
@@ -2884,29 +2880,28 @@ l3:
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	MOVD $32(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	PRFM 64(R6), PLDL1KEEP
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $36(R2), R20
-	PRFM 64(R5), PLDL1KEEP
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $40(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
 	FLDPQ 128(R1), (F9, F17)
 	FLDPQ 160(R1), (F10, F18)
 	FLDPQ 192(R1), (F11, F19)
@@ -2979,8 +2974,8 @@ l3:
 	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	PRFM 128(R6), PLDL1KEEP
 	FMOVQ 0(R1), F14
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x6f2c05cd // ushr v13.4s, v14.4s, #20
 	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
 	WORD $0x6f2405ce // ushr v14.4s, v14.4s, #28
@@ -3015,28 +3010,27 @@ l3:
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	MOVD $80(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $84(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $88(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
 	FLDPQ 128(R1), (F9, F17)
 	FLDPQ 160(R1), (F10, F18)
 	FLDPQ 192(R1), (F11, F19)
@@ -3072,7 +3066,7 @@ l3:
 	WORD $0x6f3c06b5 // ushr v21.4s, v21.4s, #4
 	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
 	WORD $0x6f3c06d6 // ushr v22.4s, v22.4s, #4
-	PRFM 192(R5), PLDL1KEEP
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x4e231ed6 // and v22.16b, v22.16b, v3.16b
 	WORD $0x6f3c06f7 // ushr v23.4s, v23.4s, #4
 	WORD $0x4e231ef7 // and v23.16b, v23.16b, v3.16b
@@ -3143,29 +3137,28 @@ l3:
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	MOVD $128(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $132(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $136(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
-	PRFM 256(R5), PLDL1KEEP
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
+	PRFM 256(R6), PLDL1KEEP
 	FLDPQ 128(R1), (F9, F17)
 	FLDPQ 160(R1), (F10, F18)
 	FLDPQ 192(R1), (F11, F19)
@@ -3256,30 +3249,29 @@ l3:
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	PRFM 320(R6), PLDL1KEEP
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	PRFM 320(R5), PLDL1KEEP
-	MOVD $176(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $180(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $184(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
 	FLDPQ 384(R1), (F9, F17)
 	FLDPQ 416(R1), (F10, F18)
 	FLDPQ 448(R1), (F11, F19)
@@ -3349,7 +3341,7 @@ l3:
 	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
 	FMOVQ 80(R1), F12
 	WORD $0x4e221d8b // and v11.16b, v12.16b, v2.16b
-	PRFM 384(R5), PLDL1KEEP
+	PRFM 384(R6), PLDL1KEEP
 	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
 	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
 	FMOVD 648(R1), F17
@@ -3370,28 +3362,27 @@ l3:
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	MOVD $224(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $228(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $232(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
 	FLDPQ 384(R1), (F9, F17)
 	FLDPQ 416(R1), (F10, F18)
 	FLDPQ 448(R1), (F11, F19)
@@ -3442,7 +3433,7 @@ l3:
 	WORD $0x4f99e227 // sdot v7.4s, v17.16b, v25.4b[0]
 	WORD $0x4fb9e247 // sdot v7.4s, v18.16b, v25.4b[1]
 	WORD $0x4f99ea67 // sdot v7.4s, v19.16b, v25.4b[2]
-	PRFM 448(R5), PLDL1KEEP
+	PRFM 448(R6), PLDL1KEEP
 	WORD $0x4fb9ea87 // sdot v7.4s, v20.16b, v25.4b[3]
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
@@ -3500,28 +3491,27 @@ l3:
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	MOVD $272(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 272(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $276(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $280(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
 	FLDPQ 384(R1), (F9, F17)
 	FLDPQ 416(R1), (F10, F18)
 	FLDPQ 448(R1), (F11, F19)
@@ -3534,7 +3524,7 @@ l3:
 	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
-	PRFM 512(R5), PLDL1KEEP
+	PRFM 512(R6), PLDL1KEEP
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e231d6b // and v11.16b, v11.16b, v3.16b
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
@@ -3626,31 +3616,30 @@ l3:
 	WORD $0x6e241e31 // eor v17.16b, v17.16b, v4.16b
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	PRFM 576(R6), PLDL1KEEP
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
-	PRFM 576(R5), PLDL1KEEP
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	MOVD $320(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $324(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $328(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
 	FLDPQ 384(R1), (F9, F17)
 	FLDPQ 416(R1), (F10, F18)
 	FLDPQ 448(R1), (F11, F19)
@@ -3719,7 +3708,7 @@ l3:
 	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
-	PRFM 640(R5), PLDL1KEEP
+	PRFM 640(R6), PLDL1KEEP
 	FMOVQ 112(R1), F12
 	WORD $0x6f30058b // ushr v11.4s, v12.4s, #16
 	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
@@ -3743,61 +3732,60 @@ l3:
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	MOVD $368(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $372(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $376(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
 	ADD $672, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ3_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 112(R21), F2
 	FMOVQ 48(R21), F3
 	FMOVQ 96(R21), F4
 	FMOVQ 32(R21), F5
 	FMOVQ 80(R21), F6
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
 	FLDPQ 256(R1), (F11, F19)
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 288(R1), (F12, F20)
 	FLDPQ 320(R1), (F13, F21)
 	FLDPQ 352(R1), (F14, F22)
@@ -3886,7 +3874,7 @@ l3:
 	WORD $0x4ea81d0a // orr v10.16b, v8.16b, v8.16b
 	WORD $0x4f9ce1e8 // sdot v8.4s, v15.16b, v28.4b[0]
 	WORD $0x4fbce208 // sdot v8.4s, v16.16b, v28.4b[1]
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4f9cea28 // sdot v8.4s, v17.16b, v28.4b[2]
 	WORD $0x4fbcea48 // sdot v8.4s, v18.16b, v28.4b[3]
 	WORD $0x4f9ce2ea // sdot v10.4s, v23.16b, v28.4b[0]
@@ -3929,19 +3917,18 @@ l3:
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $32(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	FLDPQ 256(R1), (F11, F19)
 	FLDPQ 288(R1), (F12, F20)
@@ -3976,7 +3963,7 @@ l3:
 	FMOVQ 64(R1), F27
 	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
 	WORD $0x6ea61f6d // bit v13.16b, v27.16b, v6.16b
-	PRFM 128(R5), PLDL1KEEP
+	PRFM 128(R6), PLDL1KEEP
 	FMOVQ 96(R1), F27
 	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
 	WORD $0x6ea61f6e // bit v14.16b, v27.16b, v6.16b
@@ -4065,8 +4052,8 @@ l3:
 	WORD $0x6ea41e6b // bit v11.16b, v19.16b, v4.16b
 	FMOVQ 832(R1), F19
 	WORD $0x6f2c0673 // ushr v19.4s, v19.4s, #20
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x6ea41e6c // bit v12.16b, v19.16b, v4.16b
-	PRFM 192(R5), PLDL1KEEP
 	FMOVD 864(R1), F19
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
@@ -4094,19 +4081,18 @@ l3:
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $80(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	FLDPQ 256(R1), (F11, F19)
 	FLDPQ 288(R1), (F12, F20)
@@ -4155,7 +4141,7 @@ l3:
 	WORD $0x6f3c06b5 // ushr v21.4s, v21.4s, #4
 	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
 	WORD $0x6f3c06d6 // ushr v22.4s, v22.4s, #4
-	PRFM 256(R5), PLDL1KEEP
+	PRFM 256(R6), PLDL1KEEP
 	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
 	WORD $0x6f3c06f7 // ushr v23.4s, v23.4s, #4
 	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
@@ -4240,20 +4226,19 @@ l3:
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $128(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	PRFM 320(R6), PLDL1KEEP
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
-	PRFM 320(R5), PLDL1KEEP
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	FLDPQ 256(R1), (F11, F19)
 	FLDPQ 288(R1), (F12, F20)
@@ -4334,7 +4319,7 @@ l3:
 	WORD $0x4f9be167 // sdot v7.4s, v11.16b, v27.4b[0]
 	WORD $0x4fbbe187 // sdot v7.4s, v12.16b, v27.4b[1]
 	WORD $0x4f9be9a7 // sdot v7.4s, v13.16b, v27.4b[2]
-	PRFM 384(R5), PLDL1KEEP
+	PRFM 384(R6), PLDL1KEEP
 	WORD $0x4fbbe9c7 // sdot v7.4s, v14.16b, v27.4b[3]
 	WORD $0x4f9be269 // sdot v9.4s, v19.16b, v27.4b[0]
 	WORD $0x4fbbe289 // sdot v9.4s, v20.16b, v27.4b[1]
@@ -4389,19 +4374,18 @@ l3:
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $176(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	FLDPQ 512(R1), (F11, F19)
 	FLDPQ 544(R1), (F12, F20)
@@ -4424,7 +4408,7 @@ l3:
 	WORD $0x6ea61f6b // bit v11.16b, v27.16b, v6.16b
 	FMOVQ 32(R1), F27
 	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
-	PRFM 448(R5), PLDL1KEEP
+	PRFM 448(R6), PLDL1KEEP
 	WORD $0x6ea61f6c // bit v12.16b, v27.16b, v6.16b
 	FMOVQ 64(R1), F27
 	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
@@ -4513,8 +4497,8 @@ l3:
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	PRFM 512(R6), PLDL1KEEP
 	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
-	PRFM 512(R5), PLDL1KEEP
 	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
@@ -4536,19 +4520,18 @@ l3:
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $224(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	FLDPQ 512(R1), (F11, F19)
 	FLDPQ 544(R1), (F12, F20)
@@ -4603,7 +4586,7 @@ l3:
 	WORD $0x6f3e0694 // ushr v20.4s, v20.4s, #2
 	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
 	WORD $0x6f3e06b5 // ushr v21.4s, v21.4s, #2
-	PRFM 576(R5), PLDL1KEEP
+	PRFM 576(R6), PLDL1KEEP
 	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
 	WORD $0x6f3e06d6 // ushr v22.4s, v22.4s, #2
 	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
@@ -4692,8 +4675,8 @@ l3:
 	FMOVQ 848(R1), F19
 	WORD $0x6f280673 // ushr v19.4s, v19.4s, #24
 	WORD $0x6ea41e6e // bit v14.16b, v19.16b, v4.16b
+	PRFM 640(R6), PLDL1KEEP
 	FMOVD 872(R1), F19
-	PRFM 640(R5), PLDL1KEEP
 	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
 	WORD $0x6ea285ad // sub v13.4s, v13.4s, v2.4s
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
@@ -4701,19 +4684,18 @@ l3:
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $272(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 272(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	FLDPQ 512(R1), (F11, F19)
 	FLDPQ 544(R1), (F12, F20)
@@ -4782,7 +4764,7 @@ l3:
 	FMOVQ 16(R1), F27
 	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
 	WORD $0x6ea61f73 // bit v19.16b, v27.16b, v6.16b
-	PRFM 704(R5), PLDL1KEEP
+	PRFM 704(R6), PLDL1KEEP
 	FMOVQ 48(R1), F27
 	WORD $0x6f3c077b // ushr v27.4s, v27.4s, #4
 	WORD $0x6ea61f74 // bit v20.16b, v27.16b, v6.16b
@@ -4865,20 +4847,19 @@ l3:
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $320(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	PRFM 768(R6), PLDL1KEEP
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
-	PRFM 768(R5), PLDL1KEEP
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	FLDPQ 512(R1), (F11, F19)
 	FLDPQ 544(R1), (F12, F20)
@@ -4961,7 +4942,7 @@ l3:
 	WORD $0x4f9be9a7 // sdot v7.4s, v13.16b, v27.4b[2]
 	WORD $0x4fbbe9c7 // sdot v7.4s, v14.16b, v27.4b[3]
 	WORD $0x4f9be269 // sdot v9.4s, v19.16b, v27.4b[0]
-	PRFM 832(R5), PLDL1KEEP
+	PRFM 832(R6), PLDL1KEEP
 	WORD $0x4fbbe289 // sdot v9.4s, v20.16b, v27.4b[1]
 	WORD $0x4f9beaa9 // sdot v9.4s, v21.16b, v27.4b[2]
 	WORD $0x4fbbeac9 // sdot v9.4s, v22.16b, v27.4b[3]
@@ -5014,52 +4995,51 @@ l3:
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $368(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	ADD $880, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ4_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 48(R21), F2
 	FMOVQ 96(R21), F3
 	FMOVQ 128(R21), F4
 	FMOVQ 0(R21), F5
 	FMOVQ 64(R21), F6
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 128(R1), (F9, F17)
 	FLDPQ 160(R1), (F10, F18)
 	FLDPQ 192(R1), (F11, F19)
@@ -5100,8 +5080,8 @@ l3:
 	WORD $0x4f99ea68 // sdot v8.4s, v19.16b, v25.4b[2]
 	WORD $0x4fb9ea88 // sdot v8.4s, v20.16b, v25.4b[3]
 	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
-	PRFM 64(R5), PLDL1KEEP
 	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
 	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
 	FMOVQ 32(R1), F9
@@ -5130,19 +5110,18 @@ l3:
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $32(R2), R20
-	VLD1R (R20), [V13.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $36(R2), R20
-	VLD1R (R20), [V14.S4]
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
-	PRFM 128(R5), PLDL1KEEP
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	PRFM 128(R6), PLDL1KEEP
 	FLDPQ 128(R1), (F9, F17)
 	FLDPQ 160(R1), (F10, F18)
 	FLDPQ 192(R1), (F11, F19)
@@ -5183,8 +5162,8 @@ l3:
 	WORD $0x4f99ea68 // sdot v8.4s, v19.16b, v25.4b[2]
 	WORD $0x4fb9ea88 // sdot v8.4s, v20.16b, v25.4b[3]
 	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x4fbae2c8 // sdot v8.4s, v22.16b, v26.4b[1]
-	PRFM 192(R5), PLDL1KEEP
 	WORD $0x4f9aeae8 // sdot v8.4s, v23.16b, v26.4b[2]
 	WORD $0x4fbaeb08 // sdot v8.4s, v24.16b, v26.4b[3]
 	FMOVQ 32(R1), F9
@@ -5217,19 +5196,18 @@ l3:
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $80(R2), R20
-	VLD1R (R20), [V13.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $84(R2), R20
-	VLD1R (R20), [V14.S4]
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
-	PRFM 256(R5), PLDL1KEEP
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
+	PRFM 256(R6), PLDL1KEEP
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FLDPQ 384(R1), (F9, F17)
 	FLDPQ 416(R1), (F10, F18)
 	FLDPQ 448(R1), (F11, F19)
@@ -5267,7 +5245,7 @@ l3:
 	WORD $0x4fbaea07 // sdot v7.4s, v16.16b, v26.4b[3]
 	WORD $0x4f99e228 // sdot v8.4s, v17.16b, v25.4b[0]
 	WORD $0x4fb9e248 // sdot v8.4s, v18.16b, v25.4b[1]
-	PRFM 320(R5), PLDL1KEEP
+	PRFM 320(R6), PLDL1KEEP
 	WORD $0x4f99ea68 // sdot v8.4s, v19.16b, v25.4b[2]
 	WORD $0x4fb9ea88 // sdot v8.4s, v20.16b, v25.4b[3]
 	WORD $0x4f9ae2a8 // sdot v8.4s, v21.16b, v26.4b[0]
@@ -5304,19 +5282,18 @@ l3:
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $128(R2), R20
-	VLD1R (R20), [V13.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $132(R2), R20
-	VLD1R (R20), [V14.S4]
-	PRFM 384(R5), PLDL1KEEP
+	PRFM 384(R6), PLDL1KEEP
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FLDPQ 384(R1), (F9, F17)
 	FLDPQ 416(R1), (F10, F18)
 	FLDPQ 448(R1), (F11, F19)
@@ -5350,7 +5327,7 @@ l3:
 	WORD $0x4fb9e987 // sdot v7.4s, v12.16b, v25.4b[3]
 	WORD $0x4f9ae1a7 // sdot v7.4s, v13.16b, v26.4b[0]
 	WORD $0x4fbae1c7 // sdot v7.4s, v14.16b, v26.4b[1]
-	PRFM 448(R5), PLDL1KEEP
+	PRFM 448(R6), PLDL1KEEP
 	WORD $0x4f9ae9e7 // sdot v7.4s, v15.16b, v26.4b[2]
 	WORD $0x4fbaea07 // sdot v7.4s, v16.16b, v26.4b[3]
 	WORD $0x4f99e228 // sdot v8.4s, v17.16b, v25.4b[0]
@@ -5391,19 +5368,18 @@ l3:
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $176(R2), R20
-	PRFM 512(R5), PLDL1KEEP
-	VLD1R (R20), [V13.S4]
+	PRFM 512(R6), PLDL1KEEP
+	FMOVS 176(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $180(R2), R20
-	VLD1R (R20), [V14.S4]
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FLDPQ 640(R1), (F9, F17)
 	FLDPQ 672(R1), (F10, F18)
 	FLDPQ 704(R1), (F11, F19)
@@ -5433,7 +5409,7 @@ l3:
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0x4f99e127 // sdot v7.4s, v9.16b, v25.4b[0]
 	WORD $0x4fb9e147 // sdot v7.4s, v10.16b, v25.4b[1]
-	PRFM 576(R5), PLDL1KEEP
+	PRFM 576(R6), PLDL1KEEP
 	WORD $0x4f99e967 // sdot v7.4s, v11.16b, v25.4b[2]
 	WORD $0x4fb9e987 // sdot v7.4s, v12.16b, v25.4b[3]
 	WORD $0x4f9ae1a7 // sdot v7.4s, v13.16b, v26.4b[0]
@@ -5474,8 +5450,8 @@ l3:
 	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
 	WORD $0x6ea31daa // bit v10.16b, v13.16b, v3.16b
 	FMOVD 8(R1), F13
+	PRFM 640(R6), PLDL1KEEP
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	PRFM 640(R5), PLDL1KEEP
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	FMOVQ 112(R1), F12
@@ -5489,18 +5465,17 @@ l3:
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $224(R2), R20
-	VLD1R (R20), [V13.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $228(R2), R20
-	VLD1R (R20), [V14.S4]
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FLDPQ 640(R1), (F9, F17)
 	FLDPQ 672(R1), (F10, F18)
 	FLDPQ 704(R1), (F11, F19)
@@ -5516,7 +5491,7 @@ l3:
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
-	PRFM 704(R5), PLDL1KEEP
+	PRFM 704(R6), PLDL1KEEP
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
@@ -5557,8 +5532,8 @@ l3:
 	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	FMOVQ 96(R1), F11
 	WORD $0x6f34056b // ushr v11.4s, v11.4s, #12
+	PRFM 768(R6), PLDL1KEEP
 	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	PRFM 768(R5), PLDL1KEEP
 	FMOVQ 64(R1), F13
 	WORD $0x6f3605ad // ushr v13.4s, v13.4s, #10
 	WORD $0x6ea31dab // bit v11.16b, v13.16b, v3.16b
@@ -5588,19 +5563,18 @@ l3:
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $272(R2), R20
-	VLD1R (R20), [V13.S4]
+	FMOVS 272(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $276(R2), R20
-	VLD1R (R20), [V14.S4]
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	PRFM 832(R5), PLDL1KEEP
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	PRFM 832(R6), PLDL1KEEP
 	FLDPQ 896(R1), (F9, F17)
 	FLDPQ 928(R1), (F10, F18)
 	FLDPQ 960(R1), (F11, F19)
@@ -5641,7 +5615,7 @@ l3:
 	WORD $0x4f9ae9e7 // sdot v7.4s, v15.16b, v26.4b[2]
 	WORD $0x4fbaea07 // sdot v7.4s, v16.16b, v26.4b[3]
 	WORD $0x4f99e228 // sdot v8.4s, v17.16b, v25.4b[0]
-	PRFM 896(R5), PLDL1KEEP
+	PRFM 896(R6), PLDL1KEEP
 	WORD $0x4fb9e248 // sdot v8.4s, v18.16b, v25.4b[1]
 	WORD $0x4f99ea68 // sdot v8.4s, v19.16b, v25.4b[2]
 	WORD $0x4fb9ea88 // sdot v8.4s, v20.16b, v25.4b[3]
@@ -5682,7 +5656,7 @@ l3:
 	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	FMOVQ 112(R1), F12
 	WORD $0x6f2c058c // ushr v12.4s, v12.4s, #20
-	PRFM 960(R5), PLDL1KEEP
+	PRFM 960(R6), PLDL1KEEP
 	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
 	FMOVQ 80(R1), F13
 	WORD $0x6f2e05ad // ushr v13.4s, v13.4s, #18
@@ -5692,18 +5666,17 @@ l3:
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $320(R2), R20
-	VLD1R (R20), [V13.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $324(R2), R20
-	VLD1R (R20), [V14.S4]
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FLDPQ 896(R1), (F9, F17)
 	FLDPQ 928(R1), (F10, F18)
 	FLDPQ 960(R1), (F11, F19)
@@ -5724,7 +5697,7 @@ l3:
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
-	PRFM 1024(R5), PLDL1KEEP
+	PRFM 1024(R6), PLDL1KEEP
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
@@ -5765,8 +5738,8 @@ l3:
 	FMOVQ 96(R1), F11
 	WORD $0x6f24056b // ushr v11.4s, v11.4s, #28
 	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	PRFM 1088(R6), PLDL1KEEP
 	FMOVQ 64(R1), F13
-	PRFM 1088(R5), PLDL1KEEP
 	WORD $0x6f2605ad // ushr v13.4s, v13.4s, #26
 	WORD $0x6ea31dab // bit v11.16b, v13.16b, v3.16b
 	FMOVD 16(R1), F13
@@ -5795,40 +5768,39 @@ l3:
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $368(R2), R20
-	VLD1R (R20), [V13.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $372(R2), R20
-	VLD1R (R20), [V14.S4]
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	ADD $1152, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ5_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 48(R21), F2
 	FMOVQ 96(R21), F3
@@ -5836,10 +5808,10 @@ l1:
 	FMOVQ 0(R21), F5
 	FMOVQ 16(R21), F6
 	FMOVQ 64(R21), F7
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 384(R1), (F10, F18)
 	FLDPQ 416(R1), (F11, F19)
 	FLDPQ 448(R1), (F12, F20)
@@ -5891,7 +5863,7 @@ l3:
 	FMOVQ 144(R1), F26
 	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
 	WORD $0x6ea61f52 // bit v18.16b, v26.16b, v6.16b
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	FMOVQ 176(R1), F26
 	WORD $0x4f24575a // shl v26.4s, v26.4s, #4
 	WORD $0x6ea61f53 // bit v19.16b, v26.16b, v6.16b
@@ -5942,8 +5914,8 @@ l3:
 	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
 	FMOVD 16(R1), F14
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
 	FMOVQ 48(R1), F11
@@ -5959,18 +5931,17 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $32(R2), R20
-	VLD1R (R20), [V14.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	MOVD $36(R2), R20
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	FLDPQ 384(R1), (F10, F18)
 	FLDPQ 416(R1), (F11, F19)
 	FLDPQ 448(R1), (F12, F20)
@@ -5994,7 +5965,7 @@ l3:
 	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
 	WORD $0x6ea61f4b // bit v11.16b, v26.16b, v6.16b
 	FMOVQ 192(R1), F26
-	PRFM 192(R5), PLDL1KEEP
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
 	WORD $0x6ea61f4c // bit v12.16b, v26.16b, v6.16b
 	FMOVQ 224(R1), F26
@@ -6045,8 +6016,8 @@ l3:
 	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
 	WORD $0x6ea61f59 // bit v25.16b, v26.16b, v6.16b
 	FLDPQ 48(R2), (F26, F27)
+	PRFM 256(R6), PLDL1KEEP
 	WORD $0x6f00e408 // movi v8.2d, #0
-	PRFM 256(R5), PLDL1KEEP
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x4f9ae148 // sdot v8.4s, v10.16b, v26.4b[0]
 	WORD $0x4fbae168 // sdot v8.4s, v11.16b, v26.4b[1]
@@ -6094,19 +6065,18 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $80(R2), R20
-	VLD1R (R20), [V14.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	PRFM 320(R6), PLDL1KEEP
 	MOVD $84(R2), R20
-	PRFM 320(R5), PLDL1KEEP
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	FLDPQ 640(R1), (F10, F18)
 	FLDPQ 672(R1), (F11, F19)
 	FLDPQ 704(R1), (F12, F20)
@@ -6149,7 +6119,7 @@ l3:
 	WORD $0x6ea61f51 // bit v17.16b, v26.16b, v6.16b
 	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
 	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
-	PRFM 384(R5), PLDL1KEEP
+	PRFM 384(R6), PLDL1KEEP
 	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
 	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
 	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
@@ -6200,8 +6170,8 @@ l3:
 	WORD $0x4f9beb09 // sdot v9.4s, v24.16b, v27.4b[2]
 	WORD $0x4fbbeb29 // sdot v9.4s, v25.16b, v27.4b[3]
 	FMOVQ 32(R1), F10
+	PRFM 448(R6), PLDL1KEEP
 	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
-	PRFM 448(R5), PLDL1KEEP
 	WORD $0x4e241d4a // and v10.16b, v10.16b, v4.16b
 	FMOVD 0(R1), F14
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
@@ -6230,18 +6200,17 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $128(R2), R20
-	VLD1R (R20), [V14.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	MOVD $132(R2), R20
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	FLDPQ 640(R1), (F10, F18)
 	FLDPQ 672(R1), (F11, F19)
 	FLDPQ 704(R1), (F12, F20)
@@ -6252,7 +6221,7 @@ l3:
 	FLDPQ 864(R1), (F17, F25)
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
-	PRFM 512(R5), PLDL1KEEP
+	PRFM 512(R6), PLDL1KEEP
 	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
@@ -6304,7 +6273,7 @@ l3:
 	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
 	WORD $0x6ea61f55 // bit v21.16b, v26.16b, v6.16b
 	FMOVQ 272(R1), F26
-	PRFM 576(R5), PLDL1KEEP
+	PRFM 576(R6), PLDL1KEEP
 	WORD $0x4f21575a // shl v26.4s, v26.4s, #1
 	WORD $0x6ea61f56 // bit v22.16b, v26.16b, v6.16b
 	FMOVQ 304(R1), F26
@@ -6355,8 +6324,8 @@ l3:
 	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
 	FMOVD 8(R1), F14
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	PRFM 640(R6), PLDL1KEEP
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	PRFM 640(R5), PLDL1KEEP
 	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	FMOVQ 80(R1), F13
 	WORD $0x6f2805ad // ushr v13.4s, v13.4s, #24
@@ -6366,18 +6335,17 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $176(R2), R20
-	VLD1R (R20), [V14.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	MOVD $180(R2), R20
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	FLDPQ 896(R1), (F10, F18)
 	FLDPQ 928(R1), (F11, F19)
 	FLDPQ 960(R1), (F12, F20)
@@ -6407,7 +6375,7 @@ l3:
 	FMOVQ 224(R1), F26
 	WORD $0x6ea61f4d // bit v13.16b, v26.16b, v6.16b
 	FMOVQ 256(R1), F26
-	PRFM 704(R5), PLDL1KEEP
+	PRFM 704(R6), PLDL1KEEP
 	WORD $0x6ea61f4e // bit v14.16b, v26.16b, v6.16b
 	FMOVQ 288(R1), F26
 	WORD $0x6ea61f4f // bit v15.16b, v26.16b, v6.16b
@@ -6459,7 +6427,7 @@ l3:
 	WORD $0x4f9beb09 // sdot v9.4s, v24.16b, v27.4b[2]
 	WORD $0x4fbbeb29 // sdot v9.4s, v25.16b, v27.4b[3]
 	FMOVQ 96(R1), F10
-	PRFM 768(R5), PLDL1KEEP
+	PRFM 768(R6), PLDL1KEEP
 	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
 	FMOVQ 32(R1), F14
 	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
@@ -6499,19 +6467,18 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $224(R2), R20
-	VLD1R (R20), [V14.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	MOVD $228(R2), R20
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
-	PRFM 832(R5), PLDL1KEEP
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
+	PRFM 832(R6), PLDL1KEEP
 	FLDPQ 896(R1), (F10, F18)
 	FLDPQ 928(R1), (F11, F19)
 	FLDPQ 960(R1), (F12, F20)
@@ -6562,7 +6529,7 @@ l3:
 	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
 	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
 	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
-	PRFM 896(R5), PLDL1KEEP
+	PRFM 896(R6), PLDL1KEEP
 	WORD $0x6f0c0718 // ushr v24.16b, v24.16b, #4
 	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
 	FMOVQ 144(R1), F26
@@ -6613,8 +6580,8 @@ l3:
 	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
 	FMOVQ 32(R1), F14
 	WORD $0x6f3605ce // ushr v14.4s, v14.4s, #10
+	PRFM 960(R6), PLDL1KEEP
 	WORD $0x6ea31dca // bit v10.16b, v14.16b, v3.16b
-	PRFM 960(R5), PLDL1KEEP
 	FMOVD 0(R1), F14
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -6651,22 +6618,21 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $272(R2), R20
-	VLD1R (R20), [V14.S4]
+	FMOVS 272(R2), F31
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	MOVD $276(R2), R20
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	FMOVQ 1152(R1), F10
 	FMOVQ 1168(R1), F18
-	PRFM 1024(R5), PLDL1KEEP
 	FMOVQ 1184(R1), F11
+	PRFM 1024(R6), PLDL1KEEP
 	FMOVQ 1200(R1), F19
 	FMOVQ 1216(R1), F12
 	FMOVQ 1232(R1), F20
@@ -6717,7 +6683,7 @@ l3:
 	WORD $0x4e251e94 // and v20.16b, v20.16b, v5.16b
 	WORD $0x4e251eb5 // and v21.16b, v21.16b, v5.16b
 	WORD $0x4e251ed6 // and v22.16b, v22.16b, v5.16b
-	PRFM 1088(R5), PLDL1KEEP
+	PRFM 1088(R6), PLDL1KEEP
 	WORD $0x4e251ef7 // and v23.16b, v23.16b, v5.16b
 	WORD $0x4e251f18 // and v24.16b, v24.16b, v5.16b
 	WORD $0x4e251f39 // and v25.16b, v25.16b, v5.16b
@@ -6768,8 +6734,8 @@ l3:
 	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
 	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
 	FMOVQ 32(R1), F14
+	PRFM 1152(R6), PLDL1KEEP
 	WORD $0x6f2e05ce // ushr v14.4s, v14.4s, #18
-	PRFM 1152(R5), PLDL1KEEP
 	WORD $0x6ea31dca // bit v10.16b, v14.16b, v3.16b
 	FMOVD 0(R1), F14
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
@@ -6807,20 +6773,19 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $320(R2), R20
-	VLD1R (R20), [V14.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	MOVD $324(R2), R20
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	FMOVQ 1152(R1), F10
-	PRFM 1216(R5), PLDL1KEEP
+	PRFM 1216(R6), PLDL1KEEP
 	FMOVQ 1168(R1), F18
 	FMOVQ 1184(R1), F11
 	FMOVQ 1200(R1), F19
@@ -6872,7 +6837,7 @@ l3:
 	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
 	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
 	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
-	PRFM 1280(R5), PLDL1KEEP
+	PRFM 1280(R6), PLDL1KEEP
 	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
 	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
 	WORD $0x6f0c0718 // ushr v24.16b, v24.16b, #4
@@ -6923,8 +6888,8 @@ l3:
 	FMOVQ 96(R1), F10
 	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
 	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	PRFM 1344(R6), PLDL1KEEP
 	FMOVQ 32(R1), F14
-	PRFM 1344(R5), PLDL1KEEP
 	WORD $0x6f2605ce // ushr v14.4s, v14.4s, #26
 	WORD $0x6ea31dca // bit v10.16b, v14.16b, v3.16b
 	FMOVD 0(R1), F14
@@ -6963,47 +6928,46 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $368(R2), R20
-	VLD1R (R20), [V14.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	MOVD $372(R2), R20
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	ADD $1408, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ6_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 0(R21), F2
 	FMOVQ 144(R21), F3
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 0(R1), (F8, F16)
 	FLDPQ 32(R1), (F9, F17)
 	FLDPQ 64(R1), (F10, F18)
@@ -7042,8 +7006,8 @@ l3:
 	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
 	WORD $0x6ea31f0e // bit v14.16b, v24.16b, v3.16b
 	FMOVQ 1248(R1), F24
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
-	PRFM 64(R5), PLDL1KEEP
 	WORD $0x6ea31f0f // bit v15.16b, v24.16b, v3.16b
 	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
 	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
@@ -7082,8 +7046,8 @@ l3:
 	VLD1R (R20), [V4.S4]
 	WORD $0x4ea41c86 // orr v6.16b, v4.16b, v4.16b
 	WORD $0x4f98e104 // sdot v4.4s, v8.16b, v24.4b[0]
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4fb8e124 // sdot v4.4s, v9.16b, v24.4b[1]
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4f98e944 // sdot v4.4s, v10.16b, v24.4b[2]
 	WORD $0x4fb8e964 // sdot v4.4s, v11.16b, v24.4b[3]
 	WORD $0x4f98e206 // sdot v6.4s, v16.16b, v24.4b[0]
@@ -7121,22 +7085,21 @@ l3:
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	PRFM 192(R5), PLDL1KEEP
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $32(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 256(R1), (F8, F16)
 	FLDPQ 288(R1), (F9, F17)
@@ -7162,7 +7125,7 @@ l3:
 	WORD $0x6ea31f09 // bit v9.16b, v24.16b, v3.16b
 	FMOVQ 1088(R1), F24
 	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
-	PRFM 256(R5), PLDL1KEEP
+	PRFM 256(R6), PLDL1KEEP
 	WORD $0x6ea31f0a // bit v10.16b, v24.16b, v3.16b
 	FMOVQ 1120(R1), F24
 	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
@@ -7201,8 +7164,8 @@ l3:
 	WORD $0x6ea31f13 // bit v19.16b, v24.16b, v3.16b
 	FMOVQ 1168(R1), F24
 	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
+	PRFM 320(R6), PLDL1KEEP
 	WORD $0x6ea31f14 // bit v20.16b, v24.16b, v3.16b
-	PRFM 320(R5), PLDL1KEEP
 	FMOVQ 1200(R1), F24
 	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
 	WORD $0x6ea31f15 // bit v21.16b, v24.16b, v3.16b
@@ -7240,8 +7203,8 @@ l3:
 	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4f205529 // shl v9.4s, v9.4s, #0
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	PRFM 384(R6), PLDL1KEEP
 	FMOVD 1664(R1), F16
-	PRFM 384(R5), PLDL1KEEP
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
@@ -7258,19 +7221,18 @@ l3:
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $80(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 0(R1), (F8, F16)
 	FLDPQ 32(R1), (F9, F17)
@@ -7281,7 +7243,7 @@ l3:
 	FLDPQ 192(R1), (F14, F22)
 	FLDPQ 224(R1), (F15, F23)
 	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
-	PRFM 448(R5), PLDL1KEEP
+	PRFM 448(R6), PLDL1KEEP
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
@@ -7320,8 +7282,8 @@ l3:
 	FMOVQ 1104(R1), F24
 	WORD $0x6ea31f12 // bit v18.16b, v24.16b, v3.16b
 	FMOVQ 1136(R1), F24
+	PRFM 512(R6), PLDL1KEEP
 	WORD $0x6ea31f13 // bit v19.16b, v24.16b, v3.16b
-	PRFM 512(R5), PLDL1KEEP
 	FMOVQ 1168(R1), F24
 	WORD $0x6ea31f14 // bit v20.16b, v24.16b, v3.16b
 	FMOVQ 1200(R1), F24
@@ -7360,7 +7322,7 @@ l3:
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
 	FMOVD 1664(R1), F16
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	PRFM 576(R5), PLDL1KEEP
+	PRFM 576(R6), PLDL1KEEP
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
@@ -7376,19 +7338,18 @@ l3:
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $128(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 256(R1), (F8, F16)
 	FLDPQ 288(R1), (F9, F17)
@@ -7400,7 +7361,7 @@ l3:
 	FLDPQ 480(R1), (F15, F23)
 	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
-	PRFM 640(R5), PLDL1KEEP
+	PRFM 640(R6), PLDL1KEEP
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
 	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
@@ -7439,8 +7400,8 @@ l3:
 	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
 	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
 	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	PRFM 704(R6), PLDL1KEEP
 	FMOVQ 1040(R1), F24
-	PRFM 704(R5), PLDL1KEEP
 	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
 	WORD $0x6ea31f10 // bit v16.16b, v24.16b, v3.16b
 	FMOVQ 1072(R1), F24
@@ -7479,8 +7440,8 @@ l3:
 	MOVD $184(R2), R20
 	VLD1R (R20), [V5.S4]
 	WORD $0x4ea51ca7 // orr v7.16b, v5.16b, v5.16b
+	PRFM 768(R6), PLDL1KEEP
 	WORD $0x4f99e185 // sdot v5.4s, v12.16b, v25.4b[0]
-	PRFM 768(R5), PLDL1KEEP
 	WORD $0x4fb9e1a5 // sdot v5.4s, v13.16b, v25.4b[1]
 	WORD $0x4f99e9c5 // sdot v5.4s, v14.16b, v25.4b[2]
 	WORD $0x4fb9e9e5 // sdot v5.4s, v15.16b, v25.4b[3]
@@ -7510,20 +7471,19 @@ l3:
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $176(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	PRFM 832(R6), PLDL1KEEP
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	PRFM 832(R5), PLDL1KEEP
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 512(R1), (F8, F16)
 	FLDPQ 544(R1), (F9, F17)
@@ -7559,7 +7519,7 @@ l3:
 	FMOVQ 1440(R1), F24
 	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
 	WORD $0x6ea31f0d // bit v13.16b, v24.16b, v3.16b
-	PRFM 896(R5), PLDL1KEEP
+	PRFM 896(R6), PLDL1KEEP
 	FMOVQ 1472(R1), F24
 	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
 	WORD $0x6ea31f0e // bit v14.16b, v24.16b, v3.16b
@@ -7598,8 +7558,8 @@ l3:
 	FMOVQ 1520(R1), F24
 	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
 	WORD $0x6ea31f17 // bit v23.16b, v24.16b, v3.16b
+	PRFM 960(R6), PLDL1KEEP
 	FLDPQ 192(R2), (F24, F25)
-	PRFM 960(R5), PLDL1KEEP
 	MOVD $228(R2), R20
 	VLD1R (R20), [V4.S4]
 	WORD $0x4ea41c86 // orr v6.16b, v4.16b, v4.16b
@@ -7637,27 +7597,26 @@ l3:
 	WORD $0x4f38556a // shl v10.4s, v11.4s, #24
 	WORD $0x4f28054a // sshr v10.4s, v10.4s, #24
 	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
+	PRFM 1024(R6), PLDL1KEEP
 	WORD $0x4f28056b // sshr v11.4s, v11.4s, #24
-	PRFM 1024(R5), PLDL1KEEP
 	FMOVD 1672(R1), F16
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $224(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 768(R1), (F8, F16)
 	FLDPQ 800(R1), (F9, F17)
@@ -7678,7 +7637,7 @@ l3:
 	FMOVQ 1280(R1), F24
 	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
 	WORD $0x6ea31f08 // bit v8.16b, v24.16b, v3.16b
-	PRFM 1088(R5), PLDL1KEEP
+	PRFM 1088(R6), PLDL1KEEP
 	FMOVQ 1312(R1), F24
 	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
 	WORD $0x6ea31f09 // bit v9.16b, v24.16b, v3.16b
@@ -7717,8 +7676,8 @@ l3:
 	FMOVQ 1360(R1), F24
 	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
 	WORD $0x6ea31f12 // bit v18.16b, v24.16b, v3.16b
+	PRFM 1152(R6), PLDL1KEEP
 	FMOVQ 1392(R1), F24
-	PRFM 1152(R5), PLDL1KEEP
 	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
 	WORD $0x6ea31f13 // bit v19.16b, v24.16b, v3.16b
 	FMOVQ 1424(R1), F24
@@ -7757,7 +7716,7 @@ l3:
 	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
 	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
 	FMOVQ 1600(R1), F9
-	PRFM 1216(R5), PLDL1KEEP
+	PRFM 1216(R6), PLDL1KEEP
 	WORD $0x4f285528 // shl v8.4s, v9.4s, #8
 	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4f205529 // shl v9.4s, v9.4s, #0
@@ -7779,25 +7738,24 @@ l3:
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $272(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 272(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 512(R1), (F8, F16)
 	FLDPQ 544(R1), (F9, F17)
 	FLDPQ 576(R1), (F10, F18)
 	FLDPQ 608(R1), (F11, F19)
-	PRFM 1280(R5), PLDL1KEEP
+	PRFM 1280(R6), PLDL1KEEP
 	FLDPQ 640(R1), (F12, F20)
 	FLDPQ 672(R1), (F13, F21)
 	FLDPQ 704(R1), (F14, F22)
@@ -7836,8 +7794,8 @@ l3:
 	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
 	FMOVQ 1296(R1), F24
 	WORD $0x6ea31f10 // bit v16.16b, v24.16b, v3.16b
+	PRFM 1344(R6), PLDL1KEEP
 	FMOVQ 1328(R1), F24
-	PRFM 1344(R5), PLDL1KEEP
 	WORD $0x6ea31f11 // bit v17.16b, v24.16b, v3.16b
 	FMOVQ 1360(R1), F24
 	WORD $0x6ea31f12 // bit v18.16b, v24.16b, v3.16b
@@ -7876,8 +7834,8 @@ l3:
 	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
 	FMOVQ 1632(R1), F9
 	WORD $0x4f385528 // shl v8.4s, v9.4s, #24
+	PRFM 1408(R6), PLDL1KEEP
 	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
-	PRFM 1408(R5), PLDL1KEEP
 	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
 	FMOVD 1664(R1), F16
@@ -7897,26 +7855,25 @@ l3:
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $320(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 768(R1), (F8, F16)
 	FLDPQ 800(R1), (F9, F17)
 	FLDPQ 832(R1), (F10, F18)
 	FLDPQ 864(R1), (F11, F19)
 	FLDPQ 896(R1), (F12, F20)
-	PRFM 1472(R5), PLDL1KEEP
+	PRFM 1472(R6), PLDL1KEEP
 	FLDPQ 928(R1), (F13, F21)
 	FLDPQ 960(R1), (F14, F22)
 	FLDPQ 992(R1), (F15, F23)
@@ -7956,7 +7913,7 @@ l3:
 	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
-	PRFM 1536(R5), PLDL1KEEP
+	PRFM 1536(R6), PLDL1KEEP
 	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
 	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
 	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
@@ -7995,8 +7952,8 @@ l3:
 	WORD $0x4fb8e964 // sdot v4.4s, v11.16b, v24.4b[3]
 	WORD $0x4f98e206 // sdot v6.4s, v16.16b, v24.4b[0]
 	WORD $0x4fb8e226 // sdot v6.4s, v17.16b, v24.4b[1]
+	PRFM 1600(R6), PLDL1KEEP
 	WORD $0x4f98ea46 // sdot v6.4s, v18.16b, v24.4b[2]
-	PRFM 1600(R5), PLDL1KEEP
 	WORD $0x4fb8ea66 // sdot v6.4s, v19.16b, v24.4b[3]
 	MOVD $376(R2), R20
 	VLD1R (R20), [V5.S4]
@@ -8031,49 +7988,48 @@ l3:
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $368(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	PRFM 1664(R6), PLDL1KEEP
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
-	PRFM 1664(R5), PLDL1KEEP
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	ADD $1680, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenIQ4_NL<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 0(R21), F2
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 16(R1), (F9, F17)
 	FLDPQ 48(R1), (F10, F18)
 	FLDPQ 80(R1), (F11, F19)
@@ -8104,8 +8060,8 @@ l3:
 	WORD $0x6f0c0673 // ushr v19.16b, v19.16b, #4
 	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
 	FMOVQ 160(R21), F21
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4e0d02ad // tbl v13.16b, {v21.16b}, v13.16b
-	PRFM 64(R5), PLDL1KEEP
 	WORD $0x4e0e02ae // tbl v14.16b, {v21.16b}, v14.16b
 	WORD $0x4e0f02af // tbl v15.16b, {v21.16b}, v15.16b
 	WORD $0x4e1002b0 // tbl v16.16b, {v21.16b}, v16.16b
@@ -8135,47 +8091,46 @@ l3:
 	FMOVD 0(R1), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	PRFM 128(R5), PLDL1KEEP
-	MOVD $32(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	ADD $144, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $48, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenIQ4_XS<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 48(R21), F2
 	FMOVQ 112(R21), F3
 	FMOVQ 96(R21), F4
 	FMOVQ 0(R21), F5
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 64(R1), (F12, F20)
 	FLDPQ 96(R1), (F13, F21)
 	FLDPQ 128(R1), (F14, F22)
@@ -8217,8 +8172,8 @@ l3:
 	FLDPQ 0(R2), (F24, F25)
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4f98e106 // sdot v6.4s, v8.16b, v24.4b[0]
-	PRFM 64(R5), PLDL1KEEP
 	WORD $0x4fb8e126 // sdot v6.4s, v9.16b, v24.4b[1]
 	WORD $0x4f98e946 // sdot v6.4s, v10.16b, v24.4b[2]
 	WORD $0x4fb8e966 // sdot v6.4s, v11.16b, v24.4b[3]
@@ -8256,14 +8211,13 @@ l3:
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $32(R2), R20
-	VLD1R (R20), [V12.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	FLDPQ 192(R1), (F12, F20)
 	FLDPQ 224(R1), (F13, F21)
@@ -8303,7 +8257,7 @@ l3:
 	WORD $0x4e150315 // tbl v21.16b, {v24.16b}, v21.16b
 	WORD $0x4e160316 // tbl v22.16b, {v24.16b}, v22.16b
 	WORD $0x4e170317 // tbl v23.16b, {v24.16b}, v23.16b
-	PRFM 192(R5), PLDL1KEEP
+	PRFM 192(R6), PLDL1KEEP
 	FLDPQ 48(R2), (F24, F25)
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
@@ -8345,16 +8299,15 @@ l3:
 	FMOVD 8(R1), F12
 	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	PRFM 256(R6), PLDL1KEEP
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	PRFM 256(R5), PLDL1KEEP
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $80(R2), R20
-	VLD1R (R20), [V12.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	FLDPQ 320(R1), (F12, F20)
 	FLDPQ 352(R1), (F13, F21)
@@ -8389,7 +8342,7 @@ l3:
 	WORD $0x4e100310 // tbl v16.16b, {v24.16b}, v16.16b
 	WORD $0x4e110311 // tbl v17.16b, {v24.16b}, v17.16b
 	WORD $0x4e120312 // tbl v18.16b, {v24.16b}, v18.16b
-	PRFM 320(R5), PLDL1KEEP
+	PRFM 320(R6), PLDL1KEEP
 	WORD $0x4e130313 // tbl v19.16b, {v24.16b}, v19.16b
 	WORD $0x4e140314 // tbl v20.16b, {v24.16b}, v20.16b
 	WORD $0x4e150315 // tbl v21.16b, {v24.16b}, v21.16b
@@ -8431,19 +8384,18 @@ l3:
 	FMOVD 24(R1), F12
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
 	WORD $0x6ea41d89 // bit v9.16b, v12.16b, v4.16b
+	PRFM 384(R6), PLDL1KEEP
 	FMOVD 8(R1), F12
-	PRFM 384(R5), PLDL1KEEP
 	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $128(R2), R20
-	VLD1R (R20), [V12.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	FLDPQ 448(R1), (F12, F20)
 	FLDPQ 480(R1), (F13, F21)
@@ -8474,8 +8426,8 @@ l3:
 	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
 	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
 	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
+	PRFM 448(R6), PLDL1KEEP
 	FMOVQ 160(R21), F24
-	PRFM 448(R5), PLDL1KEEP
 	WORD $0x4e100310 // tbl v16.16b, {v24.16b}, v16.16b
 	WORD $0x4e110311 // tbl v17.16b, {v24.16b}, v17.16b
 	WORD $0x4e120312 // tbl v18.16b, {v24.16b}, v18.16b
@@ -8516,8 +8468,8 @@ l3:
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	FMOVQ 48(R1), F9
+	PRFM 512(R6), PLDL1KEEP
 	WORD $0x6f340529 // ushr v9.4s, v9.4s, #12
-	PRFM 512(R5), PLDL1KEEP
 	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
 	FMOVD 24(R1), F12
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
@@ -8528,13 +8480,12 @@ l3:
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $176(R2), R20
-	VLD1R (R20), [V12.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	FLDPQ 576(R1), (F12, F20)
 	FLDPQ 608(R1), (F13, F21)
@@ -8560,7 +8511,7 @@ l3:
 	WORD $0x4e251e90 // and v16.16b, v20.16b, v5.16b
 	WORD $0x4e251eb1 // and v17.16b, v21.16b, v5.16b
 	WORD $0x4e251ed2 // and v18.16b, v22.16b, v5.16b
-	PRFM 576(R5), PLDL1KEEP
+	PRFM 576(R6), PLDL1KEEP
 	WORD $0x4e251ef3 // and v19.16b, v23.16b, v5.16b
 	WORD $0x6f0c0694 // ushr v20.16b, v20.16b, #4
 	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
@@ -8602,8 +8553,8 @@ l3:
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x6ea41d88 // bit v8.16b, v12.16b, v4.16b
 	FMOVD 0(R1), F12
+	PRFM 640(R6), PLDL1KEEP
 	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
-	PRFM 640(R5), PLDL1KEEP
 	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
@@ -8619,13 +8570,12 @@ l3:
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $224(R2), R20
-	VLD1R (R20), [V12.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	FLDPQ 704(R1), (F12, F20)
 	FLDPQ 736(R1), (F13, F21)
@@ -8645,8 +8595,8 @@ l3:
 	WORD $0x4e0a030a // tbl v10.16b, {v24.16b}, v10.16b
 	WORD $0x4e0b030b // tbl v11.16b, {v24.16b}, v11.16b
 	WORD $0x4e0c030c // tbl v12.16b, {v24.16b}, v12.16b
+	PRFM 704(R6), PLDL1KEEP
 	WORD $0x4e0d030d // tbl v13.16b, {v24.16b}, v13.16b
-	PRFM 704(R5), PLDL1KEEP
 	WORD $0x4e0e030e // tbl v14.16b, {v24.16b}, v14.16b
 	WORD $0x4e0f030f // tbl v15.16b, {v24.16b}, v15.16b
 	WORD $0x4e251e90 // and v16.16b, v20.16b, v5.16b
@@ -8688,7 +8638,7 @@ l3:
 	FMOVQ 32(R1), F8
 	WORD $0x6f2c0508 // ushr v8.4s, v8.4s, #20
 	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	PRFM 768(R5), PLDL1KEEP
+	PRFM 768(R6), PLDL1KEEP
 	FMOVD 16(R1), F12
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
 	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
@@ -8710,13 +8660,12 @@ l3:
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $272(R2), R20
-	VLD1R (R20), [V12.S4]
+	FMOVS 272(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	FLDPQ 832(R1), (F12, F20)
 	FLDPQ 864(R1), (F13, F21)
@@ -8731,7 +8680,7 @@ l3:
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	FMOVQ 160(R21), F24
-	PRFM 832(R5), PLDL1KEEP
+	PRFM 832(R6), PLDL1KEEP
 	WORD $0x4e080308 // tbl v8.16b, {v24.16b}, v8.16b
 	WORD $0x4e090309 // tbl v9.16b, {v24.16b}, v9.16b
 	WORD $0x4e0a030a // tbl v10.16b, {v24.16b}, v10.16b
@@ -8773,8 +8722,8 @@ l3:
 	WORD $0x4f98ea47 // sdot v7.4s, v18.16b, v24.4b[2]
 	WORD $0x4fb8ea67 // sdot v7.4s, v19.16b, v24.4b[3]
 	WORD $0x4f99e287 // sdot v7.4s, v20.16b, v25.4b[0]
+	PRFM 896(R6), PLDL1KEEP
 	WORD $0x4fb9e2a7 // sdot v7.4s, v21.16b, v25.4b[1]
-	PRFM 896(R5), PLDL1KEEP
 	WORD $0x4f99eac7 // sdot v7.4s, v22.16b, v25.4b[2]
 	WORD $0x4fb9eae7 // sdot v7.4s, v23.16b, v25.4b[3]
 	FMOVQ 32(R1), F8
@@ -8801,13 +8750,12 @@ l3:
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $320(R2), R20
-	VLD1R (R20), [V12.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	FLDPQ 960(R1), (F12, F20)
 	FLDPQ 992(R1), (F13, F21)
@@ -8817,7 +8765,7 @@ l3:
 	FMOVQ 1072(R1), F23
 	WORD $0x4e251d88 // and v8.16b, v12.16b, v5.16b
 	WORD $0x4e251da9 // and v9.16b, v13.16b, v5.16b
-	PRFM 960(R5), PLDL1KEEP
+	PRFM 960(R6), PLDL1KEEP
 	WORD $0x4e251dca // and v10.16b, v14.16b, v5.16b
 	WORD $0x4e251deb // and v11.16b, v15.16b, v5.16b
 	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
@@ -8859,7 +8807,7 @@ l3:
 	WORD $0x4fb8e966 // sdot v6.4s, v11.16b, v24.4b[3]
 	WORD $0x4f99e186 // sdot v6.4s, v12.16b, v25.4b[0]
 	WORD $0x4fb9e1a6 // sdot v6.4s, v13.16b, v25.4b[1]
-	PRFM 1024(R5), PLDL1KEEP
+	PRFM 1024(R6), PLDL1KEEP
 	WORD $0x4f99e9c6 // sdot v6.4s, v14.16b, v25.4b[2]
 	WORD $0x4fb9e9e6 // sdot v6.4s, v15.16b, v25.4b[3]
 	WORD $0x4f98e207 // sdot v7.4s, v16.16b, v24.4b[0]
@@ -8894,47 +8842,46 @@ l3:
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $368(R2), R20
-	VLD1R (R20), [V12.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	ADD $1088, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenTQ1_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 208(R21), F2
 	FMOVQ 192(R21), F3
 	FMOVQ 176(R21), F4
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
 	FMOVQ 0(R1), F7
 	WORD $0x6e232cf7 // uqsub v23.16b, v7.16b, v3.16b
 	WORD $0x6e222ce7 // uqsub v7.16b, v7.16b, v2.16b
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
 	WORD $0x6e246ce7 // umin v7.16b, v7.16b, v4.16b
 	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
@@ -9052,13 +8999,12 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	FMOVQ 0(R1), F7
 	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
@@ -9161,7 +9107,7 @@ l3:
 	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
 	WORD $0x6e232e77 // uqsub v23.16b, v19.16b, v3.16b
 	WORD $0x6e222e73 // uqsub v19.16b, v19.16b, v2.16b
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
 	WORD $0x6e246e73 // umin v19.16b, v19.16b, v4.16b
 	WORD $0x4e378673 // add v19.16b, v19.16b, v23.16b
@@ -9213,13 +9159,12 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $80(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	FMOVQ 0(R1), F7
 	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
@@ -9388,8 +9333,8 @@ l3:
 	WORD $0x4f97e0e5 // sdot v5.4s, v7.16b, v23.4b[0]
 	WORD $0x4fb7e105 // sdot v5.4s, v8.16b, v23.4b[1]
 	WORD $0x4f97e925 // sdot v5.4s, v9.16b, v23.4b[2]
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4fb7e945 // sdot v5.4s, v10.16b, v23.4b[3]
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4f98e165 // sdot v5.4s, v11.16b, v24.4b[0]
 	WORD $0x4fb8e185 // sdot v5.4s, v12.16b, v24.4b[1]
 	WORD $0x4f98e9a5 // sdot v5.4s, v13.16b, v24.4b[2]
@@ -9406,13 +9351,12 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $128(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	FMOVQ 0(R1), F7
 	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
@@ -9616,7 +9560,7 @@ l3:
 	WORD $0x4fb7e945 // sdot v5.4s, v10.16b, v23.4b[3]
 	WORD $0x4f98e165 // sdot v5.4s, v11.16b, v24.4b[0]
 	WORD $0x4fb8e185 // sdot v5.4s, v12.16b, v24.4b[1]
-	PRFM 192(R5), PLDL1KEEP
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x4f98e9a5 // sdot v5.4s, v13.16b, v24.4b[2]
 	WORD $0x4fb8e9c5 // sdot v5.4s, v14.16b, v24.4b[3]
 	WORD $0x4f97e1e6 // sdot v6.4s, v15.16b, v23.4b[0]
@@ -9631,13 +9575,12 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $176(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	FMOVQ 0(R1), F7
 	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
@@ -9843,8 +9786,8 @@ l3:
 	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
 	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
 	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
+	PRFM 256(R6), PLDL1KEEP
 	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
-	PRFM 256(R5), PLDL1KEEP
 	WORD $0x6e232eb7 // uqsub v23.16b, v21.16b, v3.16b
 	WORD $0x6e222eb5 // uqsub v21.16b, v21.16b, v2.16b
 	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
@@ -9888,13 +9831,12 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $224(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	FMOVQ 256(R1), F7
 	WORD $0x6e232cf7 // uqsub v23.16b, v7.16b, v3.16b
@@ -10032,13 +9974,12 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $272(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 272(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	FMOVQ 256(R1), F7
 	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
@@ -10071,7 +10012,7 @@ l3:
 	WORD $0x6e246d29 // umin v9.16b, v9.16b, v4.16b
 	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
 	FMOVQ 352(R1), F10
-	PRFM 320(R5), PLDL1KEEP
+	PRFM 320(R6), PLDL1KEEP
 	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
 	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
 	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
@@ -10241,13 +10182,12 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $320(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	FMOVQ 256(R1), F7
 	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
@@ -10298,7 +10238,7 @@ l3:
 	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
 	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
 	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
-	PRFM 384(R5), PLDL1KEEP
+	PRFM 384(R6), PLDL1KEEP
 	WORD $0x4e2a8557 // add v23.16b, v10.16b, v10.16b
 	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
 	WORD $0x6e232d57 // uqsub v23.16b, v10.16b, v3.16b
@@ -10458,42 +10398,41 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $368(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	ADD $432, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenTQ2_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 32(R21), F2
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 0(R1), (F5, F13)
 	FLDPQ 32(R1), (F6, F14)
 	FLDPQ 64(R1), (F7, F15)
@@ -10542,13 +10481,12 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 0(R1), (F5, F13)
 	FLDPQ 32(R1), (F6, F14)
@@ -10557,7 +10495,7 @@ l3:
 	FLDPQ 128(R1), (F9, F17)
 	FLDPQ 160(R1), (F10, F18)
 	FLDPQ 192(R1), (F11, F19)
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	FLDPQ 224(R1), (F12, F20)
 	WORD $0x6f3e04a5 // ushr v5.4s, v5.4s, #2
 	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
@@ -10615,14 +10553,13 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $80(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 0(R1), (F5, F13)
 	FLDPQ 32(R1), (F6, F14)
@@ -10682,20 +10619,19 @@ l3:
 	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
 	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
 	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
-	PRFM 192(R5), PLDL1KEEP
 	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
 	FMOVD 512(R1), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $128(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 0(R1), (F5, F13)
 	FLDPQ 32(R1), (F6, F14)
@@ -10745,14 +10681,13 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $176(R2), R20
-	PRFM 256(R5), PLDL1KEEP
-	VLD1R (R20), [V9.S4]
+	PRFM 256(R6), PLDL1KEEP
+	FMOVS 176(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 256(R1), (F5, F13)
 	FLDPQ 288(R1), (F6, F14)
@@ -10802,14 +10737,13 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $224(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
-	PRFM 320(R5), PLDL1KEEP
+	PRFM 320(R6), PLDL1KEEP
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 256(R1), (F5, F13)
 	FLDPQ 288(R1), (F6, F14)
@@ -10871,18 +10805,17 @@ l3:
 	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
 	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
 	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
+	PRFM 384(R6), PLDL1KEEP
 	FMOVD 512(R1), F5
-	PRFM 384(R5), PLDL1KEEP
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $272(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 272(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 256(R1), (F5, F13)
 	FLDPQ 288(R1), (F6, F14)
@@ -10934,8 +10867,8 @@ l3:
 	WORD $0x4fb5e903 // sdot v3.4s, v8.16b, v21.4b[3]
 	WORD $0x4f96e123 // sdot v3.4s, v9.16b, v22.4b[0]
 	WORD $0x4fb6e143 // sdot v3.4s, v10.16b, v22.4b[1]
+	PRFM 448(R6), PLDL1KEEP
 	WORD $0x4f96e963 // sdot v3.4s, v11.16b, v22.4b[2]
-	PRFM 448(R5), PLDL1KEEP
 	WORD $0x4fb6e983 // sdot v3.4s, v12.16b, v22.4b[3]
 	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
 	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
@@ -10949,13 +10882,12 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $320(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 256(R1), (F5, F13)
 	FLDPQ 288(R1), (F6, F14)
@@ -10997,8 +10929,8 @@ l3:
 	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
 	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
 	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
+	PRFM 512(R6), PLDL1KEEP
 	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
-	PRFM 512(R5), PLDL1KEEP
 	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
 	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
 	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
@@ -11006,43 +10938,42 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $368(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	ADD $528, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenMXFP4<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 240(R21), F2
 	FMOVQ 0(R21), F3
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 8(R1), (F10, F18)
 	FLDPQ 40(R1), (F11, F19)
 	FLDPQ 72(R1), (F12, F20)
@@ -11084,8 +11015,8 @@ l3:
 	FLDPQ 0(R2), (F22, F23)
 	MOVD $36(R2), R20
 	VLD1R (R20), [V4.S4]
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
-	PRFM 64(R5), PLDL1KEEP
 	WORD $0x4f96e0c4 // sdot v4.4s, v6.16b, v22.4b[0]
 	WORD $0x4fb6e0e4 // sdot v4.4s, v7.16b, v22.4b[1]
 	WORD $0x4f96e904 // sdot v4.4s, v8.16b, v22.4b[2]
@@ -11124,44 +11055,43 @@ l3:
 	WORD $0x6ebf84e7 // sub v7.4s, v7.4s, v31.4s
 	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
 	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
-	MOVD $32(R2), R20
-	VLD1R (R20), [V10.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
+	PRFM 128(R6), PLDL1KEEP
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	PRFM 128(R5), PLDL1KEEP
-	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
 	WORD $0x4e26cc80 // fmla v0.4s, v4.4s, v6.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
 	WORD $0x4e27cca1 // fmla v1.4s, v5.4s, v7.4s
 	ADD $136, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $48, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenNVFP4<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 240(R21), F2
 	FMOVQ 0(R21), F3
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 32(R1), (F10, F18)
 	FLDPQ 64(R1), (F11, F19)
 	FLDPQ 96(R1), (F14, F22)
@@ -11226,7 +11156,7 @@ l3:
 	FMOVQ 0(R1), F9
 	WORD $0x4e221d28 // and v8.16b, v9.16b, v2.16b
 	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
 	FMOVQ 272(R21), F31
 	WORD $0x6e3f1d10 // eor v16.16b, v8.16b, v31.16b
@@ -11290,22 +11220,21 @@ l3:
 	WORD $0x4e2bd571 // fadd v17.4s, v11.4s, v11.4s
 	FMOVQ 304(R21), F31
 	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4eb1f56b // fmin v11.4s, v11.4s, v17.4s
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4e701d6b // bic v11.16b, v11.16b, v16.16b
-	MOVD $32(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 160(R1), (F10, F18)
 	FLDPQ 192(R1), (F11, F19)
@@ -11355,7 +11284,7 @@ l3:
 	WORD $0x4fb8e964 // sdot v4.4s, v11.16b, v24.4b[3]
 	WORD $0x4f98e206 // sdot v6.4s, v16.16b, v24.4b[0]
 	WORD $0x4fb8e226 // sdot v6.4s, v17.16b, v24.4b[1]
-	PRFM 192(R5), PLDL1KEEP
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x4f98ea46 // sdot v6.4s, v18.16b, v24.4b[2]
 	WORD $0x4fb8ea66 // sdot v6.4s, v19.16b, v24.4b[3]
 	MOVD $88(R2), R20
@@ -11419,8 +11348,8 @@ l3:
 	WORD $0x4ebf854a // add v10.4s, v10.4s, v31.4s
 	WORD $0x4e2ad551 // fadd v17.4s, v10.4s, v10.4s
 	FMOVQ 304(R21), F31
+	PRFM 256(R6), PLDL1KEEP
 	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
-	PRFM 256(R5), PLDL1KEEP
 	WORD $0x4eb1f54a // fmin v10.4s, v10.4s, v17.4s
 	WORD $0x4e701d4a // bic v10.16b, v10.16b, v16.16b
 	FMOVQ 272(R21), F31
@@ -11438,50 +11367,49 @@ l3:
 	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
 	WORD $0x4eb1f56b // fmin v11.4s, v11.4s, v17.4s
 	WORD $0x4e701d6b // bic v11.16b, v11.16b, v16.16b
-	MOVD $80(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	ADD $288, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $96, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ1_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 176(R21), F2
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
 	FLDPQ 16(R1), (F12, F20)
 	WORD $0x4e221d85 // and v5.16b, v12.16b, v2.16b
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	WORD $0x6f3f0586 // ushr v6.4s, v12.4s, #1
 	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
 	WORD $0x6f3e0587 // ushr v7.4s, v12.4s, #2
@@ -11551,13 +11479,12 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 48(R1), (F12, F20)
 	WORD $0x4e221d85 // and v5.16b, v12.16b, v2.16b
@@ -11621,8 +11548,8 @@ l3:
 	WORD $0x4f95e1a4 // sdot v4.4s, v13.16b, v21.4b[0]
 	WORD $0x4fb5e1c4 // sdot v4.4s, v14.16b, v21.4b[1]
 	WORD $0x4f95e9e4 // sdot v4.4s, v15.16b, v21.4b[2]
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4fb5ea04 // sdot v4.4s, v16.16b, v21.4b[3]
-	PRFM 64(R5), PLDL1KEEP
 	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
 	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
 	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
@@ -11631,13 +11558,12 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $80(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 80(R1), (F12, F20)
 	WORD $0x4e221d85 // and v5.16b, v12.16b, v2.16b
@@ -11710,13 +11636,12 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $128(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 112(R1), (F12, F20)
 	WORD $0x4e221d85 // and v5.16b, v12.16b, v2.16b
@@ -11763,8 +11688,8 @@ l3:
 	WORD $0x4e1002b0 // tbl v16.16b, {v21.16b}, v16.16b
 	WORD $0x4e1102b1 // tbl v17.16b, {v21.16b}, v17.16b
 	WORD $0x4e1202b2 // tbl v18.16b, {v21.16b}, v18.16b
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4e1302b3 // tbl v19.16b, {v21.16b}, v19.16b
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4e1402b4 // tbl v20.16b, {v21.16b}, v20.16b
 	FLDPQ 144(R2), (F21, F22)
 	MOVD $180(R2), R20
@@ -11790,42 +11715,41 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $176(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	ADD $144, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $192, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ2_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 32(R21), F2
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 16(R1), (F8, F16)
 	FLDPQ 48(R1), (F12, F20)
 	WORD $0x4e221d05 // and v5.16b, v8.16b, v2.16b
@@ -11876,14 +11800,13 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V9.S4]
-	PRFM 64(R5), PLDL1KEEP
+	FMOVS 32(R2), F31
+	PRFM 64(R6), PLDL1KEEP
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 80(R1), (F8, F16)
 	FLDPQ 112(R1), (F12, F20)
@@ -11930,29 +11853,27 @@ l3:
 	WORD $0x4f96e224 // sdot v4.4s, v17.16b, v22.4b[0]
 	WORD $0x4fb6e244 // sdot v4.4s, v18.16b, v22.4b[1]
 	WORD $0x4f96ea64 // sdot v4.4s, v19.16b, v22.4b[2]
-	PRFM 128(R5), PLDL1KEEP
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4fb6ea84 // sdot v4.4s, v20.16b, v22.4b[3]
 	FMOVD 0(R1), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $80(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	ADD $144, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $96, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 DATA ·dotProdLoops+(byteRoutines_tokenLoops+8*2)(SB)/8, $tokensQ4_0<>(SB)

@@ -7285,19 +7285,20 @@ TEXT oneTokenQ4_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 0(R21), F2
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 16(R1), (F9, F17)
 	FLDPQ 48(R1), (F10, F18)
 	FLDPQ 80(R1), (F11, F19)
@@ -7353,7 +7354,7 @@ l3:
 	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
 	WORD $0x0e3fc158 // smull v24.8h, v10.8b, v31.8b
 	WORD $0x4e606b03 // sadalp v3.4s, v24.8h
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4e3fc158 // smull2 v24.8h, v10.16b, v31.16b
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
 	WORD $0x4e1406df // dup v31.4s, v22.s[2]
@@ -7409,49 +7410,48 @@ l3:
 	WORD $0x0e3fc298 // smull v24.8h, v20.8b, v31.8b
 	WORD $0x4e606b04 // sadalp v4.4s, v24.8h
 	WORD $0x4e3fc298 // smull2 v24.8h, v20.16b, v31.16b
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4eb7bc84 // addp v4.4s, v4.4s, v23.4s
 	FMOVD 0(R1), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	ADD $144, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $48, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ4_1<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 0(R21), F2
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 32(R1), (F9, F17)
 	FLDPQ 64(R1), (F10, F18)
 	FLDPQ 96(R1), (F11, F19)
@@ -7504,8 +7504,8 @@ l3:
 	WORD $0x4e3fc138 // smull2 v24.8h, v9.16b, v31.16b
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
 	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x0e3fc158 // smull v24.8h, v10.8b, v31.8b
-	PRFM 64(R5), PLDL1KEEP
 	WORD $0x4e606b03 // sadalp v3.4s, v24.8h
 	WORD $0x4e3fc158 // smull2 v24.8h, v10.16b, v31.16b
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
@@ -7557,8 +7557,8 @@ l3:
 	WORD $0x0e3fc278 // smull v24.8h, v19.8b, v31.8b
 	WORD $0x4e606b04 // sadalp v4.4s, v24.8h
 	WORD $0x4e3fc278 // smull2 v24.8h, v19.16b, v31.16b
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4e1c06df // dup v31.4s, v22.s[3]
 	WORD $0x0e3fc298 // smull v24.8h, v20.8b, v31.8b
 	WORD $0x4e606b04 // sadalp v4.4s, v24.8h
@@ -7573,47 +7573,46 @@ l3:
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	FMOVD 24(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	MOVD $36(R2), R20
-	VLD1R (R20), [V10.S4]
+	VLD1R (R20), [V9.S4]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
-	WORD $0x4e2acce0 // fmla v0.4s, v7.4s, v10.4s
+	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
-	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	ADD $160, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $48, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ5_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 0(R21), F2
 	FMOVQ 16(R21), F3
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 48(R1), (F10, F18)
 	FLDPQ 80(R1), (F11, F19)
 	FLDPQ 112(R1), (F12, F20)
@@ -7676,7 +7675,7 @@ l3:
 	WORD $0x6ea31ed3 // bit v19.16b, v22.16b, v3.16b
 	FMOVQ 32(R1), F22
 	WORD $0x6f3e06d6 // ushr v22.4s, v22.4s, #2
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x6ea31ed4 // bit v20.16b, v22.16b, v3.16b
 	FMOVQ 32(R1), F22
 	WORD $0x6f3d06d6 // ushr v22.4s, v22.4s, #3
@@ -7738,8 +7737,8 @@ l3:
 	WORD $0x4e3fc1d9 // smull2 v25.8h, v14.16b, v31.16b
 	WORD $0x4e606b38 // sadalp v24.4s, v25.8h
 	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x0e3fc1f9 // smull v25.8h, v15.8b, v31.8b
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4e606b25 // sadalp v5.4s, v25.8h
 	WORD $0x4e3fc1f9 // smull2 v25.8h, v15.16b, v31.16b
 	WORD $0x4e606b38 // sadalp v24.4s, v25.8h
@@ -7778,43 +7777,42 @@ l3:
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	FMOVD 8(R1), F7
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V10.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
 	WORD $0x4e26cc80 // fmla v0.4s, v4.4s, v6.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
 	WORD $0x4e27cca1 // fmla v1.4s, v5.4s, v7.4s
 	ADD $176, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $48, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ5_1<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 0(R21), F2
 	FMOVQ 16(R21), F3
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 64(R1), (F10, F18)
 	FLDPQ 96(R1), (F11, F19)
 	FLDPQ 128(R1), (F12, F20)
@@ -7874,7 +7872,7 @@ l3:
 	WORD $0x6ea31ed2 // bit v18.16b, v22.16b, v3.16b
 	FMOVQ 48(R1), F22
 	WORD $0x6f3f06d6 // ushr v22.4s, v22.4s, #1
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x6ea31ed3 // bit v19.16b, v22.16b, v3.16b
 	FMOVQ 48(R1), F22
 	WORD $0x6f3e06d6 // ushr v22.4s, v22.4s, #2
@@ -7934,7 +7932,7 @@ l3:
 	WORD $0x4e9f78a5 // zip2 v5.4s, v5.4s, v31.4s
 	WORD $0x4e0406df // dup v31.4s, v22.s[0]
 	WORD $0x0e3fc1d9 // smull v25.8h, v14.8b, v31.8b
-	PRFM 128(R5), PLDL1KEEP
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4e606b25 // sadalp v5.4s, v25.8h
 	WORD $0x4e3fc1d9 // smull2 v25.8h, v14.16b, v31.16b
 	WORD $0x4e606b38 // sadalp v24.4s, v25.8h
@@ -7982,44 +7980,43 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 24(R1), F9
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V10.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
 	MOVD $36(R2), R20
-	VLD1R (R20), [V11.S4]
+	VLD1R (R20), [V10.S4]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
 	WORD $0x4e26cc80 // fmla v0.4s, v4.4s, v6.4s
-	WORD $0x4e2bcd00 // fmla v0.4s, v8.4s, v11.4s
+	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
 	WORD $0x4e27cca1 // fmla v1.4s, v5.4s, v7.4s
-	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
 	ADD $192, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $48, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ8_0<>(SB), NOSPLIT, $0-0
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 16(R1), (F4, F12)
 	FLDPQ 48(R1), (F5, F13)
 	FLDPQ 80(R1), (F6, F14)
@@ -8046,7 +8043,7 @@ l3:
 	WORD $0x4e606af6 // sadalp v22.4s, v23.8h
 	WORD $0x4e14069f // dup v31.4s, v20.s[2]
 	WORD $0x0e3fc0d7 // smull v23.8h, v6.8b, v31.8b
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4e606ae2 // sadalp v2.4s, v23.8h
 	WORD $0x4e3fc0d7 // smull2 v23.8h, v6.16b, v31.16b
 	WORD $0x4e606af6 // sadalp v22.4s, v23.8h
@@ -8073,7 +8070,7 @@ l3:
 	WORD $0x4e1c06bf // dup v31.4s, v21.s[3]
 	WORD $0x0e3fc177 // smull v23.8h, v11.8b, v31.8b
 	WORD $0x4e606ae2 // sadalp v2.4s, v23.8h
-	PRFM 128(R5), PLDL1KEEP
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4e3fc177 // smull2 v23.8h, v11.16b, v31.16b
 	WORD $0x4e606af6 // sadalp v22.4s, v23.8h
 	WORD $0x4eb6bc42 // addp v2.4s, v2.4s, v22.4s
@@ -8100,7 +8097,7 @@ l3:
 	WORD $0x4e606ae3 // sadalp v3.4s, v23.8h
 	WORD $0x4e3fc1f7 // smull2 v23.8h, v15.16b, v31.16b
 	WORD $0x4e606af6 // sadalp v22.4s, v23.8h
-	PRFM 192(R5), PLDL1KEEP
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x4e0406bf // dup v31.4s, v21.s[0]
 	WORD $0x0e3fc217 // smull v23.8h, v16.8b, v31.8b
 	WORD $0x4e606ae3 // sadalp v3.4s, v23.8h
@@ -8126,47 +8123,46 @@ l3:
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	FMOVD 8(R1), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	MOVD $32(R2), R20
-	PRFM 256(R5), PLDL1KEEP
-	VLD1R (R20), [V8.S4]
+	PRFM 256(R6), PLDL1KEEP
+	FMOVS 32(R2), F31
+	WORD $0x4f9f9084 // fmul v4.4s, v4.4s, v31.s[0]
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	WORD $0x4e24cc40 // fmla v0.4s, v2.4s, v4.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
 	WORD $0x4e25cc61 // fmla v1.4s, v3.4s, v5.4s
 	ADD $272, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $48, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ2_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 48(R21), F2
 	FMOVQ 32(R21), F3
 	FMOVQ 64(R21), F4
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
 	FLDPQ 128(R1), (F9, F17)
 	FLDPQ 160(R1), (F10, F18)
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 192(R1), (F11, F19)
 	FLDPQ 224(R1), (F12, F20)
 	FLDPQ 256(R1), (F13, F21)
@@ -8318,8 +8314,8 @@ l3:
 	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
 	FMOVD 648(R1), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	PRFM 64(R5), PLDL1KEEP
 	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
@@ -8335,28 +8331,27 @@ l3:
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	MOVD $32(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $36(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $40(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
 	FLDPQ 128(R1), (F9, F17)
 	FLDPQ 160(R1), (F10, F18)
 	FLDPQ 192(R1), (F11, F19)
@@ -8472,8 +8467,8 @@ l3:
 	WORD $0x0e3fc21c // smull v28.8h, v16.8b, v31.8b
 	WORD $0x4e606b86 // sadalp v6.4s, v28.8h
 	WORD $0x4e3fc21c // smull2 v28.8h, v16.16b, v31.16b
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4ebbbcc6 // addp v6.4s, v6.4s, v27.4s
 	WORD $0x6f00e41f // movi v31.2d, #0
 	WORD $0x4e9f391b // zip1 v27.4s, v8.4s, v31.4s
@@ -8545,28 +8540,27 @@ l3:
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	MOVD $80(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $84(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $88(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
 	FLDPQ 128(R1), (F9, F17)
 	FLDPQ 160(R1), (F10, F18)
 	FLDPQ 192(R1), (F11, F19)
@@ -8626,7 +8620,7 @@ l3:
 	WORD $0x4e14073f // dup v31.4s, v25.s[2]
 	WORD $0x0e3fc17c // smull v28.8h, v11.8b, v31.8b
 	WORD $0x4e606b85 // sadalp v5.4s, v28.8h
-	PRFM 192(R5), PLDL1KEEP
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x4e3fc17c // smull2 v28.8h, v11.16b, v31.16b
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
 	WORD $0x4e1c073f // dup v31.4s, v25.s[3]
@@ -8753,33 +8747,32 @@ l3:
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	MOVD $128(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $132(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $136(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
 	FLDPQ 128(R1), (F9, F17)
 	FLDPQ 160(R1), (F10, F18)
 	FLDPQ 192(R1), (F11, F19)
 	FLDPQ 224(R1), (F12, F20)
-	PRFM 256(R5), PLDL1KEEP
+	PRFM 256(R6), PLDL1KEEP
 	FLDPQ 256(R1), (F13, F21)
 	FLDPQ 288(R1), (F14, F22)
 	FLDPQ 320(R1), (F15, F23)
@@ -8932,8 +8925,8 @@ l3:
 	FMOVD 648(R1), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	PRFM 320(R6), PLDL1KEEP
 	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
-	PRFM 320(R5), PLDL1KEEP
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	FMOVQ 48(R1), F16
@@ -8948,28 +8941,27 @@ l3:
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	MOVD $176(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $180(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $184(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
 	FLDPQ 384(R1), (F9, F17)
 	FLDPQ 416(R1), (F10, F18)
 	FLDPQ 448(R1), (F11, F19)
@@ -9086,7 +9078,7 @@ l3:
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3fc2fc // smull v28.8h, v23.8b, v31.8b
-	PRFM 384(R5), PLDL1KEEP
+	PRFM 384(R6), PLDL1KEEP
 	WORD $0x4e606b88 // sadalp v8.4s, v28.8h
 	WORD $0x4e3fc2fc // smull2 v28.8h, v23.16b, v31.16b
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
@@ -9140,28 +9132,27 @@ l3:
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	MOVD $224(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $228(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $232(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
 	FLDPQ 384(R1), (F9, F17)
 	FLDPQ 416(R1), (F10, F18)
 	FLDPQ 448(R1), (F11, F19)
@@ -9239,8 +9230,8 @@ l3:
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
 	WORD $0x4e0c073f // dup v31.4s, v25.s[1]
 	WORD $0x0e3fc25c // smull v28.8h, v18.8b, v31.8b
+	PRFM 448(R6), PLDL1KEEP
 	WORD $0x4e606b87 // sadalp v7.4s, v28.8h
-	PRFM 448(R5), PLDL1KEEP
 	WORD $0x4e3fc25c // smull2 v28.8h, v18.16b, v31.16b
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
 	WORD $0x4e14073f // dup v31.4s, v25.s[2]
@@ -9350,28 +9341,27 @@ l3:
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	MOVD $272(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 272(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $276(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $280(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
 	FLDPQ 384(R1), (F9, F17)
 	FLDPQ 416(R1), (F10, F18)
 	FLDPQ 448(R1), (F11, F19)
@@ -9393,7 +9383,7 @@ l3:
 	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
 	WORD $0x4e231dce // and v14.16b, v14.16b, v3.16b
 	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	PRFM 512(R5), PLDL1KEEP
+	PRFM 512(R6), PLDL1KEEP
 	WORD $0x4e231def // and v15.16b, v15.16b, v3.16b
 	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
 	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
@@ -9545,8 +9535,8 @@ l3:
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	PRFM 576(R6), PLDL1KEEP
 	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
-	PRFM 576(R5), PLDL1KEEP
 	FMOVQ 112(R1), F16
 	WORD $0x6f3c060f // ushr v15.4s, v16.4s, #4
 	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
@@ -9559,28 +9549,27 @@ l3:
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	MOVD $320(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $324(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $328(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
 	FLDPQ 384(R1), (F9, F17)
 	FLDPQ 416(R1), (F10, F18)
 	FLDPQ 448(R1), (F11, F19)
@@ -9699,8 +9688,8 @@ l3:
 	WORD $0x0e3fc2fc // smull v28.8h, v23.8b, v31.8b
 	WORD $0x4e606b88 // sadalp v8.4s, v28.8h
 	WORD $0x4e3fc2fc // smull2 v28.8h, v23.16b, v31.16b
+	PRFM 640(R6), PLDL1KEEP
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
-	PRFM 640(R5), PLDL1KEEP
 	WORD $0x4e1c075f // dup v31.4s, v26.s[3]
 	WORD $0x0e3fc31c // smull v28.8h, v24.8b, v31.8b
 	WORD $0x4e606b88 // sadalp v8.4s, v28.8h
@@ -9753,62 +9742,61 @@ l3:
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	MOVD $368(R2), R20
-	VLD1R (R20), [V17.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
 	MOVD $372(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
-	WORD $0x4e32cda0 // fmla v0.4s, v13.4s, v18.4s
+	WORD $0x4e31cda0 // fmla v0.4s, v13.4s, v17.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
-	WORD $0x4e32cde1 // fmla v1.4s, v15.4s, v18.4s
+	WORD $0x4e31cde1 // fmla v1.4s, v15.4s, v17.4s
 	MOVD $376(R2), R20
-	VLD1R (R20), [V18.S4]
+	VLD1R (R20), [V17.S4]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x4e2accc0 // fmla v0.4s, v6.4s, v10.4s
-	WORD $0x4e32cdc0 // fmla v0.4s, v14.4s, v18.4s
+	WORD $0x4e31cdc0 // fmla v0.4s, v14.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x4e2ccd01 // fmla v1.4s, v8.4s, v12.4s
-	WORD $0x4e32ce01 // fmla v1.4s, v16.4s, v18.4s
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
 	ADD $672, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ3_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 112(R21), F2
 	FMOVQ 48(R21), F3
 	FMOVQ 96(R21), F4
 	FMOVQ 32(R21), F5
 	FMOVQ 80(R21), F6
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
 	FLDPQ 256(R1), (F11, F19)
 	FLDPQ 288(R1), (F12, F20)
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 320(R1), (F13, F21)
 	FLDPQ 352(R1), (F14, F22)
 	FLDPQ 384(R1), (F15, F23)
@@ -9943,8 +9931,8 @@ l3:
 	WORD $0x4e3fc1fe // smull2 v30.8h, v15.16b, v31.16b
 	WORD $0x4e606bdd // sadalp v29.4s, v30.8h
 	WORD $0x4e0c079f // dup v31.4s, v28.s[1]
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x0e3fc21e // smull v30.8h, v16.8b, v31.8b
-	PRFM 64(R5), PLDL1KEEP
 	WORD $0x4e606bc8 // sadalp v8.4s, v30.8h
 	WORD $0x4e3fc21e // smull2 v30.8h, v16.16b, v31.16b
 	WORD $0x4e606bdd // sadalp v29.4s, v30.8h
@@ -10019,19 +10007,18 @@ l3:
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $32(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	FLDPQ 256(R1), (F11, F19)
 	FLDPQ 288(R1), (F12, F20)
@@ -10080,7 +10067,7 @@ l3:
 	WORD $0x6ea61f71 // bit v17.16b, v27.16b, v6.16b
 	FMOVQ 224(R1), F27
 	WORD $0x4f21577b // shl v27.4s, v27.4s, #1
-	PRFM 128(R5), PLDL1KEEP
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x6ea61f72 // bit v18.16b, v27.16b, v6.16b
 	WORD $0x6f3e0673 // ushr v19.4s, v19.4s, #2
 	WORD $0x4e251e73 // and v19.16b, v19.16b, v5.16b
@@ -10215,8 +10202,8 @@ l3:
 	WORD $0x4e3fc31e // smull2 v30.8h, v24.16b, v31.16b
 	WORD $0x4e606bdd // sadalp v29.4s, v30.8h
 	WORD $0x4e14079f // dup v31.4s, v28.s[2]
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x0e3fc33e // smull v30.8h, v25.8b, v31.8b
-	PRFM 192(R5), PLDL1KEEP
 	WORD $0x4e606bca // sadalp v10.4s, v30.8h
 	WORD $0x4e3fc33e // smull2 v30.8h, v25.16b, v31.16b
 	WORD $0x4e606bdd // sadalp v29.4s, v30.8h
@@ -10264,19 +10251,18 @@ l3:
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $80(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	FLDPQ 256(R1), (F11, F19)
 	FLDPQ 288(R1), (F12, F20)
@@ -10352,7 +10338,7 @@ l3:
 	WORD $0x6ea61f7a // bit v26.16b, v27.16b, v6.16b
 	FLDPQ 96(R2), (F27, F28)
 	MOVD $132(R2), R20
-	PRFM 256(R5), PLDL1KEEP
+	PRFM 256(R6), PLDL1KEEP
 	VLD1R (R20), [V7.S4]
 	WORD $0x4ea71ce9 // orr v9.16b, v7.16b, v7.16b
 	WORD $0x6f00e41f // movi v31.2d, #0
@@ -10487,23 +10473,22 @@ l3:
 	WORD $0x6ea285ad // sub v13.4s, v13.4s, v2.4s
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	PRFM 320(R6), PLDL1KEEP
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
-	PRFM 320(R5), PLDL1KEEP
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $128(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	FLDPQ 256(R1), (F11, F19)
 	FLDPQ 288(R1), (F12, F20)
@@ -10624,7 +10609,7 @@ l3:
 	WORD $0x4e3fc2be // smull2 v30.8h, v21.16b, v31.16b
 	WORD $0x4e606bdd // sadalp v29.4s, v30.8h
 	WORD $0x4e1c077f // dup v31.4s, v27.s[3]
-	PRFM 384(R5), PLDL1KEEP
+	PRFM 384(R6), PLDL1KEEP
 	WORD $0x0e3fc2de // smull v30.8h, v22.8b, v31.8b
 	WORD $0x4e606bc9 // sadalp v9.4s, v30.8h
 	WORD $0x4e3fc2de // smull2 v30.8h, v22.16b, v31.16b
@@ -10719,19 +10704,18 @@ l3:
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $176(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	FLDPQ 512(R1), (F11, F19)
 	FLDPQ 544(R1), (F12, F20)
@@ -10760,8 +10744,8 @@ l3:
 	WORD $0x6ea61f6d // bit v13.16b, v27.16b, v6.16b
 	FMOVQ 96(R1), F27
 	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
+	PRFM 448(R6), PLDL1KEEP
 	WORD $0x6ea61f6e // bit v14.16b, v27.16b, v6.16b
-	PRFM 448(R5), PLDL1KEEP
 	FMOVQ 128(R1), F27
 	WORD $0x6f3e077b // ushr v27.4s, v27.4s, #2
 	WORD $0x6ea61f6f // bit v15.16b, v27.16b, v6.16b
@@ -10896,8 +10880,8 @@ l3:
 	WORD $0x4e0c079f // dup v31.4s, v28.s[1]
 	WORD $0x0e3fc31e // smull v30.8h, v24.8b, v31.8b
 	WORD $0x4e606bca // sadalp v10.4s, v30.8h
+	PRFM 512(R6), PLDL1KEEP
 	WORD $0x4e3fc31e // smull2 v30.8h, v24.16b, v31.16b
-	PRFM 512(R5), PLDL1KEEP
 	WORD $0x4e606bdd // sadalp v29.4s, v30.8h
 	WORD $0x4e14079f // dup v31.4s, v28.s[2]
 	WORD $0x0e3fc33e // smull v30.8h, v25.8b, v31.8b
@@ -10946,19 +10930,18 @@ l3:
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $224(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	FLDPQ 512(R1), (F11, F19)
 	FLDPQ 544(R1), (F12, F20)
@@ -11033,7 +11016,7 @@ l3:
 	FMOVQ 80(R1), F27
 	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
 	WORD $0x6ea61f75 // bit v21.16b, v27.16b, v6.16b
-	PRFM 576(R5), PLDL1KEEP
+	PRFM 576(R6), PLDL1KEEP
 	FMOVQ 112(R1), F27
 	WORD $0x6f3d077b // ushr v27.4s, v27.4s, #3
 	WORD $0x6ea61f76 // bit v22.16b, v27.16b, v6.16b
@@ -11168,8 +11151,8 @@ l3:
 	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	PRFM 640(R6), PLDL1KEEP
 	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
-	PRFM 640(R5), PLDL1KEEP
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	FMOVQ 784(R1), F14
@@ -11191,19 +11174,18 @@ l3:
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $272(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 272(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	FLDPQ 512(R1), (F11, F19)
 	FLDPQ 544(R1), (F12, F20)
@@ -11305,7 +11287,7 @@ l3:
 	WORD $0x4e606bc7 // sadalp v7.4s, v30.8h
 	WORD $0x4e3fc17e // smull2 v30.8h, v11.16b, v31.16b
 	WORD $0x4e606bdd // sadalp v29.4s, v30.8h
-	PRFM 704(R5), PLDL1KEEP
+	PRFM 704(R6), PLDL1KEEP
 	WORD $0x4e0c077f // dup v31.4s, v27.s[1]
 	WORD $0x0e3fc19e // smull v30.8h, v12.8b, v31.8b
 	WORD $0x4e606bc7 // sadalp v7.4s, v30.8h
@@ -11435,20 +11417,19 @@ l3:
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $320(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
+	PRFM 768(R6), PLDL1KEEP
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	PRFM 768(R5), PLDL1KEEP
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	FLDPQ 512(R1), (F11, F19)
 	FLDPQ 544(R1), (F12, F20)
@@ -11577,7 +11558,7 @@ l3:
 	MOVD $376(R2), R20
 	VLD1R (R20), [V8.S4]
 	WORD $0x4ea81d0a // orr v10.16b, v8.16b, v8.16b
-	PRFM 832(R5), PLDL1KEEP
+	PRFM 832(R6), PLDL1KEEP
 	WORD $0x6f00e41f // movi v31.2d, #0
 	WORD $0x4e9f391d // zip1 v29.4s, v8.4s, v31.4s
 	WORD $0x4e9f7908 // zip2 v8.4s, v8.4s, v31.4s
@@ -11664,53 +11645,52 @@ l3:
 	WORD $0x6ea285ce // sub v14.4s, v14.4s, v2.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	MOVD $368(R2), R20
-	VLD1R (R20), [V19.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
+	WORD $0x4f9f918c // fmul v12.4s, v12.4s, v31.s[0]
+	WORD $0x4f9f91ad // fmul v13.4s, v13.4s, v31.s[0]
+	WORD $0x4f9f91ce // fmul v14.4s, v14.4s, v31.s[0]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
 	WORD $0x4e2bcce0 // fmla v0.4s, v7.4s, v11.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
 	WORD $0x4e2dcd21 // fmla v1.4s, v9.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
 	WORD $0x4e2ccd00 // fmla v0.4s, v8.4s, v12.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
 	WORD $0x4e2ecd41 // fmla v1.4s, v10.4s, v14.4s
 	ADD $880, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ4_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 48(R21), F2
 	FMOVQ 96(R21), F3
 	FMOVQ 128(R21), F4
 	FMOVQ 0(R21), F5
 	FMOVQ 64(R21), F6
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
 	FLDPQ 128(R1), (F9, F17)
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 160(R1), (F10, F18)
 	FLDPQ 192(R1), (F11, F19)
 	FLDPQ 224(R1), (F12, F20)
@@ -11783,7 +11763,7 @@ l3:
 	WORD $0x4ebbbce7 // addp v7.4s, v7.4s, v27.4s
 	WORD $0x6f00e41f // movi v31.2d, #0
 	WORD $0x4e9f391b // zip1 v27.4s, v8.4s, v31.4s
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4e9f7908 // zip2 v8.4s, v8.4s, v31.4s
 	WORD $0x4e04073f // dup v31.4s, v25.s[0]
 	WORD $0x0e3fc23c // smull v28.8h, v17.8b, v31.8b
@@ -11852,19 +11832,18 @@ l3:
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $32(R2), R20
-	VLD1R (R20), [V13.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $36(R2), R20
-	VLD1R (R20), [V14.S4]
+	PRFM 128(R6), PLDL1KEEP
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	PRFM 128(R5), PLDL1KEEP
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FLDPQ 128(R1), (F9, F17)
 	FLDPQ 160(R1), (F10, F18)
 	FLDPQ 192(R1), (F11, F19)
@@ -11930,7 +11909,7 @@ l3:
 	WORD $0x4e606b87 // sadalp v7.4s, v28.8h
 	WORD $0x4e3fc1fc // smull2 v28.8h, v15.16b, v31.16b
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
-	PRFM 192(R5), PLDL1KEEP
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x4e1c075f // dup v31.4s, v26.s[3]
 	WORD $0x0e3fc21c // smull v28.8h, v16.8b, v31.8b
 	WORD $0x4e606b87 // sadalp v7.4s, v28.8h
@@ -12003,8 +11982,8 @@ l3:
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	PRFM 256(R6), PLDL1KEEP
 	FMOVQ 80(R1), F12
-	PRFM 256(R5), PLDL1KEEP
 	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
 	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
 	FMOVD 24(R1), F13
@@ -12012,18 +11991,17 @@ l3:
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $80(R2), R20
-	VLD1R (R20), [V13.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $84(R2), R20
-	VLD1R (R20), [V14.S4]
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FLDPQ 384(R1), (F9, F17)
 	FLDPQ 416(R1), (F10, F18)
 	FLDPQ 448(R1), (F11, F19)
@@ -12077,7 +12055,7 @@ l3:
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
 	WORD $0x0e3fc1bc // smull v28.8h, v13.8b, v31.8b
 	WORD $0x4e606b87 // sadalp v7.4s, v28.8h
-	PRFM 320(R5), PLDL1KEEP
+	PRFM 320(R6), PLDL1KEEP
 	WORD $0x4e3fc1bc // smull2 v28.8h, v13.16b, v31.16b
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
@@ -12150,8 +12128,8 @@ l3:
 	FMOVQ 64(R1), F11
 	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
 	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	PRFM 384(R6), PLDL1KEEP
 	FMOVD 16(R1), F13
-	PRFM 384(R5), PLDL1KEEP
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
@@ -12171,18 +12149,17 @@ l3:
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $128(R2), R20
-	VLD1R (R20), [V13.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $132(R2), R20
-	VLD1R (R20), [V14.S4]
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FLDPQ 384(R1), (F9, F17)
 	FLDPQ 416(R1), (F10, F18)
 	FLDPQ 448(R1), (F11, F19)
@@ -12224,8 +12201,8 @@ l3:
 	WORD $0x4e3fc15c // smull2 v28.8h, v10.16b, v31.16b
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
 	WORD $0x4e14073f // dup v31.4s, v25.s[2]
+	PRFM 448(R6), PLDL1KEEP
 	WORD $0x0e3fc17c // smull v28.8h, v11.8b, v31.8b
-	PRFM 448(R5), PLDL1KEEP
 	WORD $0x4e606b87 // sadalp v7.4s, v28.8h
 	WORD $0x4e3fc17c // smull2 v28.8h, v11.16b, v31.16b
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
@@ -12298,7 +12275,7 @@ l3:
 	WORD $0x4e606b88 // sadalp v8.4s, v28.8h
 	WORD $0x4e3fc31c // smull2 v28.8h, v24.16b, v31.16b
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
-	PRFM 512(R5), PLDL1KEEP
+	PRFM 512(R6), PLDL1KEEP
 	WORD $0x4ebbbd08 // addp v8.4s, v8.4s, v27.4s
 	FMOVQ 32(R1), F9
 	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
@@ -12330,18 +12307,17 @@ l3:
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $176(R2), R20
-	VLD1R (R20), [V13.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $180(R2), R20
-	VLD1R (R20), [V14.S4]
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FLDPQ 640(R1), (F9, F17)
 	FLDPQ 672(R1), (F10, F18)
 	FLDPQ 704(R1), (F11, F19)
@@ -12372,7 +12348,7 @@ l3:
 	WORD $0x6f00e41f // movi v31.2d, #0
 	WORD $0x4e9f38fb // zip1 v27.4s, v7.4s, v31.4s
 	WORD $0x4e9f78e7 // zip2 v7.4s, v7.4s, v31.4s
-	PRFM 576(R5), PLDL1KEEP
+	PRFM 576(R6), PLDL1KEEP
 	WORD $0x4e04073f // dup v31.4s, v25.s[0]
 	WORD $0x0e3fc13c // smull v28.8h, v9.8b, v31.8b
 	WORD $0x4e606b87 // sadalp v7.4s, v28.8h
@@ -12445,7 +12421,7 @@ l3:
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3fc2dc // smull v28.8h, v22.8b, v31.8b
 	WORD $0x4e606b88 // sadalp v8.4s, v28.8h
-	PRFM 640(R5), PLDL1KEEP
+	PRFM 640(R6), PLDL1KEEP
 	WORD $0x4e3fc2dc // smull2 v28.8h, v22.16b, v31.16b
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
@@ -12499,18 +12475,17 @@ l3:
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $224(R2), R20
-	VLD1R (R20), [V13.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $228(R2), R20
-	VLD1R (R20), [V14.S4]
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FLDPQ 640(R1), (F9, F17)
 	FLDPQ 672(R1), (F10, F18)
 	FLDPQ 704(R1), (F11, F19)
@@ -12519,7 +12494,7 @@ l3:
 	FLDPQ 800(R1), (F14, F22)
 	FLDPQ 832(R1), (F15, F23)
 	FLDPQ 864(R1), (F16, F24)
-	PRFM 704(R5), PLDL1KEEP
+	PRFM 704(R6), PLDL1KEEP
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
@@ -12592,7 +12567,7 @@ l3:
 	WORD $0x4e3fc23c // smull2 v28.8h, v17.16b, v31.16b
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
 	WORD $0x4e0c073f // dup v31.4s, v25.s[1]
-	PRFM 768(R5), PLDL1KEEP
+	PRFM 768(R6), PLDL1KEEP
 	WORD $0x0e3fc25c // smull v28.8h, v18.8b, v31.8b
 	WORD $0x4e606b88 // sadalp v8.4s, v28.8h
 	WORD $0x4e3fc25c // smull2 v28.8h, v18.16b, v31.16b
@@ -12665,24 +12640,23 @@ l3:
 	FMOVQ 80(R1), F13
 	WORD $0x6f3605ad // ushr v13.4s, v13.4s, #10
 	WORD $0x6ea31dac // bit v12.16b, v13.16b, v3.16b
+	PRFM 832(R6), PLDL1KEEP
 	FMOVD 24(R1), F13
-	PRFM 832(R5), PLDL1KEEP
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $272(R2), R20
-	VLD1R (R20), [V13.S4]
+	FMOVS 272(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $276(R2), R20
-	VLD1R (R20), [V14.S4]
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FLDPQ 896(R1), (F9, F17)
 	FLDPQ 928(R1), (F10, F18)
 	FLDPQ 960(R1), (F11, F19)
@@ -12739,7 +12713,7 @@ l3:
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
 	WORD $0x0e3fc1bc // smull v28.8h, v13.8b, v31.8b
-	PRFM 896(R5), PLDL1KEEP
+	PRFM 896(R6), PLDL1KEEP
 	WORD $0x4e606b87 // sadalp v7.4s, v28.8h
 	WORD $0x4e3fc1bc // smull2 v28.8h, v13.16b, v31.16b
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
@@ -12812,8 +12786,8 @@ l3:
 	FMOVD 0(R1), F13
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	PRFM 960(R6), PLDL1KEEP
 	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
-	PRFM 960(R5), PLDL1KEEP
 	FMOVQ 96(R1), F11
 	WORD $0x6f2c056b // ushr v11.4s, v11.4s, #20
 	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
@@ -12846,18 +12820,17 @@ l3:
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $320(R2), R20
-	VLD1R (R20), [V13.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $324(R2), R20
-	VLD1R (R20), [V14.S4]
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FLDPQ 896(R1), (F9, F17)
 	FLDPQ 928(R1), (F10, F18)
 	FLDPQ 960(R1), (F11, F19)
@@ -12886,8 +12859,8 @@ l3:
 	WORD $0x6f0c06d6 // ushr v22.16b, v22.16b, #4
 	WORD $0x6f0c06f7 // ushr v23.16b, v23.16b, #4
 	WORD $0x6f0c0718 // ushr v24.16b, v24.16b, #4
+	PRFM 1024(R6), PLDL1KEEP
 	FLDPQ 336(R2), (F25, F26)
-	PRFM 1024(R5), PLDL1KEEP
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0x6f00e41f // movi v31.2d, #0
@@ -12960,7 +12933,7 @@ l3:
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
 	WORD $0x0e3fc2bc // smull v28.8h, v21.8b, v31.8b
 	WORD $0x4e606b88 // sadalp v8.4s, v28.8h
-	PRFM 1088(R5), PLDL1KEEP
+	PRFM 1088(R6), PLDL1KEEP
 	WORD $0x4e3fc2bc // smull2 v28.8h, v21.16b, v31.16b
 	WORD $0x4e606b9b // sadalp v27.4s, v28.8h
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
@@ -13021,40 +12994,39 @@ l3:
 	WORD $0x6e261dad // eor v13.16b, v13.16b, v6.16b
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	MOVD $368(R2), R20
-	VLD1R (R20), [V13.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
 	MOVD $372(R2), R20
-	VLD1R (R20), [V14.S4]
+	VLD1R (R20), [V13.S4]
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x4e29cce0 // fmla v0.4s, v7.4s, v9.4s
-	WORD $0x4e2ecd60 // fmla v0.4s, v11.4s, v14.4s
+	WORD $0x4e2dcd60 // fmla v0.4s, v11.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x4e2acd01 // fmla v1.4s, v8.4s, v10.4s
-	WORD $0x4e2ecd81 // fmla v1.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	ADD $1152, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ5_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 48(R21), F2
 	FMOVQ 96(R21), F3
@@ -13062,11 +13034,11 @@ l1:
 	FMOVQ 0(R21), F5
 	FMOVQ 16(R21), F6
 	FMOVQ 64(R21), F7
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
 	FLDPQ 384(R1), (F10, F18)
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 416(R1), (F11, F19)
 	FLDPQ 448(R1), (F12, F20)
 	FLDPQ 480(R1), (F13, F21)
@@ -13143,8 +13115,8 @@ l3:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e41f // movi v31.2d, #0
 	WORD $0x4e9f391c // zip1 v28.4s, v8.4s, v31.4s
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4e9f7908 // zip2 v8.4s, v8.4s, v31.4s
-	PRFM 64(R5), PLDL1KEEP
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
 	WORD $0x0e3fc15d // smull v29.8h, v10.8b, v31.8b
 	WORD $0x4e606ba8 // sadalp v8.4s, v29.8h
@@ -13221,7 +13193,7 @@ l3:
 	WORD $0x4e606bbc // sadalp v28.4s, v29.8h
 	WORD $0x4e14077f // dup v31.4s, v27.s[2]
 	WORD $0x0e3fc31d // smull v29.8h, v24.8b, v31.8b
-	PRFM 128(R5), PLDL1KEEP
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4e606ba9 // sadalp v9.4s, v29.8h
 	WORD $0x4e3fc31d // smull2 v29.8h, v24.16b, v31.16b
 	WORD $0x4e606bbc // sadalp v28.4s, v29.8h
@@ -13257,18 +13229,17 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $32(R2), R20
-	VLD1R (R20), [V14.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	MOVD $36(R2), R20
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	FLDPQ 384(R1), (F10, F18)
 	FLDPQ 416(R1), (F11, F19)
 	FLDPQ 448(R1), (F12, F20)
@@ -13299,7 +13270,7 @@ l3:
 	WORD $0x6ea61f4d // bit v13.16b, v26.16b, v6.16b
 	FMOVQ 256(R1), F26
 	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
-	PRFM 192(R5), PLDL1KEEP
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x6ea61f4e // bit v14.16b, v26.16b, v6.16b
 	FMOVQ 288(R1), F26
 	WORD $0x4f23575a // shl v26.4s, v26.4s, #3
@@ -13377,7 +13348,7 @@ l3:
 	WORD $0x0e3fc1fd // smull v29.8h, v15.8b, v31.8b
 	WORD $0x4e606ba8 // sadalp v8.4s, v29.8h
 	WORD $0x4e3fc1fd // smull2 v29.8h, v15.16b, v31.16b
-	PRFM 256(R5), PLDL1KEEP
+	PRFM 256(R6), PLDL1KEEP
 	WORD $0x4e606bbc // sadalp v28.4s, v29.8h
 	WORD $0x4e14077f // dup v31.4s, v27.s[2]
 	WORD $0x0e3fc21d // smull v29.8h, v16.8b, v31.8b
@@ -13454,8 +13425,8 @@ l3:
 	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
 	FMOVD 8(R1), F14
 	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	PRFM 320(R6), PLDL1KEEP
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	PRFM 320(R5), PLDL1KEEP
 	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	FMOVQ 80(R1), F13
 	WORD $0x6f3805ad // ushr v13.4s, v13.4s, #8
@@ -13465,18 +13436,17 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $80(R2), R20
-	VLD1R (R20), [V14.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	MOVD $84(R2), R20
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	FLDPQ 640(R1), (F10, F18)
 	FLDPQ 672(R1), (F11, F19)
 	FLDPQ 704(R1), (F12, F20)
@@ -13532,8 +13502,8 @@ l3:
 	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
 	WORD $0x6ea61f53 // bit v19.16b, v26.16b, v6.16b
 	FMOVQ 208(R1), F26
+	PRFM 384(R6), PLDL1KEEP
 	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
-	PRFM 384(R5), PLDL1KEEP
 	WORD $0x6ea61f54 // bit v20.16b, v26.16b, v6.16b
 	FMOVQ 240(R1), F26
 	WORD $0x4f22575a // shl v26.4s, v26.4s, #2
@@ -13610,7 +13580,7 @@ l3:
 	WORD $0x4e606ba9 // sadalp v9.4s, v29.8h
 	WORD $0x4e3fc27d // smull2 v29.8h, v19.16b, v31.16b
 	WORD $0x4e606bbc // sadalp v28.4s, v29.8h
-	PRFM 448(R5), PLDL1KEEP
+	PRFM 448(R6), PLDL1KEEP
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3fc29d // smull v29.8h, v20.8b, v31.8b
 	WORD $0x4e606ba9 // sadalp v9.4s, v29.8h
@@ -13672,23 +13642,22 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $128(R2), R20
-	VLD1R (R20), [V14.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	MOVD $132(R2), R20
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	FLDPQ 640(R1), (F10, F18)
 	FLDPQ 672(R1), (F11, F19)
 	FLDPQ 704(R1), (F12, F20)
 	FLDPQ 736(R1), (F13, F21)
-	PRFM 512(R5), PLDL1KEEP
+	PRFM 512(R6), PLDL1KEEP
 	FLDPQ 768(R1), (F14, F22)
 	FLDPQ 800(R1), (F15, F23)
 	FLDPQ 832(R1), (F16, F24)
@@ -13766,7 +13735,7 @@ l3:
 	WORD $0x4e04075f // dup v31.4s, v26.s[0]
 	WORD $0x0e3fc15d // smull v29.8h, v10.8b, v31.8b
 	WORD $0x4e606ba8 // sadalp v8.4s, v29.8h
-	PRFM 576(R5), PLDL1KEEP
+	PRFM 576(R6), PLDL1KEEP
 	WORD $0x4e3fc15d // smull2 v29.8h, v10.16b, v31.16b
 	WORD $0x4e606bbc // sadalp v28.4s, v29.8h
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
@@ -13843,8 +13812,8 @@ l3:
 	WORD $0x4e606ba9 // sadalp v9.4s, v29.8h
 	WORD $0x4e3fc31d // smull2 v29.8h, v24.16b, v31.16b
 	WORD $0x4e606bbc // sadalp v28.4s, v29.8h
+	PRFM 640(R6), PLDL1KEEP
 	WORD $0x4e1c077f // dup v31.4s, v27.s[3]
-	PRFM 640(R5), PLDL1KEEP
 	WORD $0x0e3fc33d // smull v29.8h, v25.8b, v31.8b
 	WORD $0x4e606ba9 // sadalp v9.4s, v29.8h
 	WORD $0x4e3fc33d // smull2 v29.8h, v25.16b, v31.16b
@@ -13880,18 +13849,17 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $176(R2), R20
-	VLD1R (R20), [V14.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	MOVD $180(R2), R20
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	FLDPQ 896(R1), (F10, F18)
 	FLDPQ 928(R1), (F11, F19)
 	FLDPQ 960(R1), (F12, F20)
@@ -13922,7 +13890,7 @@ l3:
 	WORD $0x6ea61f4d // bit v13.16b, v26.16b, v6.16b
 	FMOVQ 256(R1), F26
 	WORD $0x6ea61f4e // bit v14.16b, v26.16b, v6.16b
-	PRFM 704(R5), PLDL1KEEP
+	PRFM 704(R6), PLDL1KEEP
 	FMOVQ 288(R1), F26
 	WORD $0x6ea61f4f // bit v15.16b, v26.16b, v6.16b
 	FMOVQ 320(R1), F26
@@ -13999,8 +13967,8 @@ l3:
 	WORD $0x4e606ba8 // sadalp v8.4s, v29.8h
 	WORD $0x4e3fc23d // smull2 v29.8h, v17.16b, v31.16b
 	WORD $0x4e606bbc // sadalp v28.4s, v29.8h
+	PRFM 768(R6), PLDL1KEEP
 	WORD $0x4ebcbd08 // addp v8.4s, v8.4s, v28.4s
-	PRFM 768(R5), PLDL1KEEP
 	WORD $0x6f00e41f // movi v31.2d, #0
 	WORD $0x4e9f393c // zip1 v28.4s, v9.4s, v31.4s
 	WORD $0x4e9f7929 // zip2 v9.4s, v9.4s, v31.4s
@@ -14077,7 +14045,7 @@ l3:
 	FMOVQ 112(R1), F13
 	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
-	PRFM 832(R5), PLDL1KEEP
+	PRFM 832(R6), PLDL1KEEP
 	FMOVQ 80(R1), F14
 	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
 	WORD $0x6ea31dcd // bit v13.16b, v14.16b, v3.16b
@@ -14086,18 +14054,17 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $224(R2), R20
-	VLD1R (R20), [V14.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	MOVD $228(R2), R20
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	FLDPQ 896(R1), (F10, F18)
 	FLDPQ 928(R1), (F11, F19)
 	FLDPQ 960(R1), (F12, F20)
@@ -14155,7 +14122,7 @@ l3:
 	WORD $0x6ea61f52 // bit v18.16b, v26.16b, v6.16b
 	FMOVQ 176(R1), F26
 	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
-	PRFM 896(R5), PLDL1KEEP
+	PRFM 896(R6), PLDL1KEEP
 	WORD $0x6ea61f53 // bit v19.16b, v26.16b, v6.16b
 	FMOVQ 208(R1), F26
 	WORD $0x6f3f075a // ushr v26.4s, v26.4s, #1
@@ -14233,7 +14200,7 @@ l3:
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3fc27d // smull v29.8h, v19.8b, v31.8b
 	WORD $0x4e606ba9 // sadalp v9.4s, v29.8h
-	PRFM 960(R5), PLDL1KEEP
+	PRFM 960(R6), PLDL1KEEP
 	WORD $0x4e3fc27d // smull2 v29.8h, v19.16b, v31.16b
 	WORD $0x4e606bbc // sadalp v28.4s, v29.8h
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
@@ -14309,19 +14276,18 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $272(R2), R20
-	VLD1R (R20), [V14.S4]
-	PRFM 1024(R5), PLDL1KEEP
+	FMOVS 272(R2), F31
+	PRFM 1024(R6), PLDL1KEEP
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	MOVD $276(R2), R20
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	FMOVQ 1152(R1), F10
 	FMOVQ 1168(R1), F18
 	FMOVQ 1184(R1), F11
@@ -14388,8 +14354,8 @@ l3:
 	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
 	WORD $0x6ea61f54 // bit v20.16b, v26.16b, v6.16b
 	FMOVQ 240(R1), F26
+	PRFM 1088(R6), PLDL1KEEP
 	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
-	PRFM 1088(R5), PLDL1KEEP
 	WORD $0x6ea61f55 // bit v21.16b, v26.16b, v6.16b
 	FMOVQ 272(R1), F26
 	WORD $0x6f3e075a // ushr v26.4s, v26.4s, #2
@@ -14466,7 +14432,7 @@ l3:
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3fc29d // smull v29.8h, v20.8b, v31.8b
 	WORD $0x4e606ba9 // sadalp v9.4s, v29.8h
-	PRFM 1152(R5), PLDL1KEEP
+	PRFM 1152(R6), PLDL1KEEP
 	WORD $0x4e3fc29d // smull2 v29.8h, v20.16b, v31.16b
 	WORD $0x4e606bbc // sadalp v28.4s, v29.8h
 	WORD $0x4e1c075f // dup v31.4s, v26.s[3]
@@ -14537,19 +14503,18 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $320(R2), R20
-	VLD1R (R20), [V14.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	MOVD $324(R2), R20
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	PRFM 1216(R6), PLDL1KEEP
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	PRFM 1216(R5), PLDL1KEEP
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	FMOVQ 1152(R1), F10
 	FMOVQ 1168(R1), F18
 	FMOVQ 1184(R1), F11
@@ -14622,7 +14587,7 @@ l3:
 	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
 	WORD $0x6ea61f56 // bit v22.16b, v26.16b, v6.16b
 	FMOVQ 304(R1), F26
-	PRFM 1280(R5), PLDL1KEEP
+	PRFM 1280(R6), PLDL1KEEP
 	WORD $0x6f3d075a // ushr v26.4s, v26.4s, #3
 	WORD $0x6ea61f57 // bit v23.16b, v26.16b, v6.16b
 	FMOVQ 336(R1), F26
@@ -14699,8 +14664,8 @@ l3:
 	WORD $0x4e1c075f // dup v31.4s, v26.s[3]
 	WORD $0x0e3fc2bd // smull v29.8h, v21.8b, v31.8b
 	WORD $0x4e606ba9 // sadalp v9.4s, v29.8h
+	PRFM 1344(R6), PLDL1KEEP
 	WORD $0x4e3fc2bd // smull2 v29.8h, v21.16b, v31.16b
-	PRFM 1344(R5), PLDL1KEEP
 	WORD $0x4e606bbc // sadalp v28.4s, v29.8h
 	WORD $0x4e04077f // dup v31.4s, v27.s[0]
 	WORD $0x0e3fc2dd // smull v29.8h, v22.8b, v31.8b
@@ -14765,47 +14730,46 @@ l3:
 	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	MOVD $368(R2), R20
-	VLD1R (R20), [V14.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	MOVD $372(R2), R20
-	VLD1R (R20), [V15.S4]
+	VLD1R (R20), [V14.S4]
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x4e2acd00 // fmla v0.4s, v8.4s, v10.4s
-	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2ecd80 // fmla v0.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD $0x4e2bcd21 // fmla v1.4s, v9.4s, v11.4s
-	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	ADD $1408, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ6_K<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 0(R21), F2
 	FMOVQ 144(R21), F3
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 0(R1), (F8, F16)
 	FLDPQ 32(R1), (F9, F17)
 	FLDPQ 64(R1), (F10, F18)
@@ -14869,8 +14833,8 @@ l3:
 	FMOVQ 1168(R1), F24
 	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
 	WORD $0x6ea31f14 // bit v20.16b, v24.16b, v3.16b
+	PRFM 64(R6), PLDL1KEEP
 	FMOVQ 1200(R1), F24
-	PRFM 64(R5), PLDL1KEEP
 	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
 	WORD $0x6ea31f15 // bit v21.16b, v24.16b, v3.16b
 	FMOVQ 1232(R1), F24
@@ -14933,8 +14897,8 @@ l3:
 	WORD $0x4ebabcc6 // addp v6.4s, v6.4s, v26.4s
 	MOVD $40(R2), R20
 	VLD1R (R20), [V5.S4]
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4ea51ca7 // orr v7.16b, v5.16b, v5.16b
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x6f00e41f // movi v31.2d, #0
 	WORD $0x4e9f38ba // zip1 v26.4s, v5.4s, v31.4s
 	WORD $0x4e9f78a5 // zip2 v5.4s, v5.4s, v31.4s
@@ -14997,8 +14961,8 @@ l3:
 	FMOVQ 1552(R1), F11
 	WORD $0x4f38556a // shl v10.4s, v11.4s, #24
 	WORD $0x4f28054a // sshr v10.4s, v10.4s, #24
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
-	PRFM 192(R5), PLDL1KEEP
 	WORD $0x4f28056b // sshr v11.4s, v11.4s, #24
 	FMOVD 1672(R1), F16
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
@@ -15006,19 +14970,18 @@ l3:
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $32(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 256(R1), (F8, F16)
 	FLDPQ 288(R1), (F9, F17)
@@ -15062,7 +15025,7 @@ l3:
 	WORD $0x6ea31f0f // bit v15.16b, v24.16b, v3.16b
 	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
 	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
-	PRFM 256(R5), PLDL1KEEP
+	PRFM 256(R6), PLDL1KEEP
 	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
 	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
 	WORD $0x4e221e94 // and v20.16b, v20.16b, v2.16b
@@ -15125,8 +15088,8 @@ l3:
 	WORD $0x4e9f38da // zip1 v26.4s, v6.4s, v31.4s
 	WORD $0x4e9f78c6 // zip2 v6.4s, v6.4s, v31.4s
 	WORD $0x4e04071f // dup v31.4s, v24.s[0]
+	PRFM 320(R6), PLDL1KEEP
 	WORD $0x0e3fc21b // smull v27.8h, v16.8b, v31.8b
-	PRFM 320(R5), PLDL1KEEP
 	WORD $0x4e606b66 // sadalp v6.4s, v27.8h
 	WORD $0x4e3fc21b // smull2 v27.8h, v16.16b, v31.16b
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
@@ -15189,8 +15152,8 @@ l3:
 	WORD $0x4e14073f // dup v31.4s, v25.s[2]
 	WORD $0x0e3fc2db // smull v27.8h, v22.8b, v31.8b
 	WORD $0x4e606b67 // sadalp v7.4s, v27.8h
+	PRFM 384(R6), PLDL1KEEP
 	WORD $0x4e3fc2db // smull2 v27.8h, v22.16b, v31.16b
-	PRFM 384(R5), PLDL1KEEP
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
 	WORD $0x4e1c073f // dup v31.4s, v25.s[3]
 	WORD $0x0e3fc2fb // smull v27.8h, v23.8b, v31.8b
@@ -15220,19 +15183,18 @@ l3:
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $80(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 0(R1), (F8, F16)
 	FLDPQ 32(R1), (F9, F17)
@@ -15254,7 +15216,7 @@ l3:
 	WORD $0x6ea31f08 // bit v8.16b, v24.16b, v3.16b
 	FMOVQ 1056(R1), F24
 	WORD $0x6ea31f09 // bit v9.16b, v24.16b, v3.16b
-	PRFM 448(R5), PLDL1KEEP
+	PRFM 448(R6), PLDL1KEEP
 	FMOVQ 1088(R1), F24
 	WORD $0x6ea31f0a // bit v10.16b, v24.16b, v3.16b
 	FMOVQ 1120(R1), F24
@@ -15318,7 +15280,7 @@ l3:
 	WORD $0x4e606b64 // sadalp v4.4s, v27.8h
 	WORD $0x4e3fc17b // smull2 v27.8h, v11.16b, v31.16b
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
-	PRFM 512(R5), PLDL1KEEP
+	PRFM 512(R6), PLDL1KEEP
 	WORD $0x4ebabc84 // addp v4.4s, v4.4s, v26.4s
 	WORD $0x6f00e41f // movi v31.2d, #0
 	WORD $0x4e9f38da // zip1 v26.4s, v6.4s, v31.4s
@@ -15382,7 +15344,7 @@ l3:
 	WORD $0x4e0c073f // dup v31.4s, v25.s[1]
 	WORD $0x0e3fc2bb // smull v27.8h, v21.8b, v31.8b
 	WORD $0x4e606b67 // sadalp v7.4s, v27.8h
-	PRFM 576(R5), PLDL1KEEP
+	PRFM 576(R6), PLDL1KEEP
 	WORD $0x4e3fc2bb // smull2 v27.8h, v21.16b, v31.16b
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
 	WORD $0x4e14073f // dup v31.4s, v25.s[2]
@@ -15418,19 +15380,18 @@ l3:
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $128(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 256(R1), (F8, F16)
 	FLDPQ 288(R1), (F9, F17)
@@ -15446,7 +15407,7 @@ l3:
 	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
 	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
-	PRFM 640(R5), PLDL1KEEP
+	PRFM 640(R6), PLDL1KEEP
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	FMOVQ 1024(R1), F24
@@ -15510,7 +15471,7 @@ l3:
 	VLD1R (R20), [V4.S4]
 	WORD $0x4ea41c86 // orr v6.16b, v4.16b, v4.16b
 	WORD $0x6f00e41f // movi v31.2d, #0
-	PRFM 704(R5), PLDL1KEEP
+	PRFM 704(R6), PLDL1KEEP
 	WORD $0x4e9f389a // zip1 v26.4s, v4.4s, v31.4s
 	WORD $0x4e9f7884 // zip2 v4.4s, v4.4s, v31.4s
 	WORD $0x4e04071f // dup v31.4s, v24.s[0]
@@ -15574,8 +15535,8 @@ l3:
 	WORD $0x4e606b65 // sadalp v5.4s, v27.8h
 	WORD $0x4e3fc1bb // smull2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
+	PRFM 768(R6), PLDL1KEEP
 	WORD $0x4e14073f // dup v31.4s, v25.s[2]
-	PRFM 768(R5), PLDL1KEEP
 	WORD $0x0e3fc1db // smull v27.8h, v14.8b, v31.8b
 	WORD $0x4e606b65 // sadalp v5.4s, v27.8h
 	WORD $0x4e3fc1db // smull2 v27.8h, v14.16b, v31.16b
@@ -15632,20 +15593,19 @@ l3:
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $176(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	PRFM 832(R6), PLDL1KEEP
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
-	PRFM 832(R5), PLDL1KEEP
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 512(R1), (F8, F16)
 	FLDPQ 544(R1), (F9, F17)
@@ -15702,8 +15662,8 @@ l3:
 	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
 	WORD $0x6ea31f11 // bit v17.16b, v24.16b, v3.16b
 	FMOVQ 1360(R1), F24
+	PRFM 896(R6), PLDL1KEEP
 	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
-	PRFM 896(R5), PLDL1KEEP
 	WORD $0x6ea31f12 // bit v18.16b, v24.16b, v3.16b
 	FMOVQ 1392(R1), F24
 	WORD $0x4f245718 // shl v24.4s, v24.4s, #4
@@ -15766,8 +15726,8 @@ l3:
 	WORD $0x4e606b66 // sadalp v6.4s, v27.8h
 	WORD $0x4e3fc25b // smull2 v27.8h, v18.16b, v31.16b
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
+	PRFM 960(R6), PLDL1KEEP
 	WORD $0x4e1c071f // dup v31.4s, v24.s[3]
-	PRFM 960(R5), PLDL1KEEP
 	WORD $0x0e3fc27b // smull v27.8h, v19.8b, v31.8b
 	WORD $0x4e606b66 // sadalp v6.4s, v27.8h
 	WORD $0x4e3fc27b // smull2 v27.8h, v19.16b, v31.16b
@@ -15830,8 +15790,8 @@ l3:
 	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
 	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
 	FMOVD 1664(R1), F16
+	PRFM 1024(R6), PLDL1KEEP
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	PRFM 1024(R5), PLDL1KEEP
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
@@ -15847,19 +15807,18 @@ l3:
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $224(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 768(R1), (F8, F16)
 	FLDPQ 800(R1), (F9, F17)
@@ -15895,7 +15854,7 @@ l3:
 	FMOVQ 1440(R1), F24
 	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
 	WORD $0x6ea31f0d // bit v13.16b, v24.16b, v3.16b
-	PRFM 1088(R5), PLDL1KEEP
+	PRFM 1088(R6), PLDL1KEEP
 	FMOVQ 1472(R1), F24
 	WORD $0x4f225718 // shl v24.4s, v24.4s, #2
 	WORD $0x6ea31f0e // bit v14.16b, v24.16b, v3.16b
@@ -15959,7 +15918,7 @@ l3:
 	WORD $0x4e1c071f // dup v31.4s, v24.s[3]
 	WORD $0x0e3fc17b // smull v27.8h, v11.8b, v31.8b
 	WORD $0x4e606b64 // sadalp v4.4s, v27.8h
-	PRFM 1152(R5), PLDL1KEEP
+	PRFM 1152(R6), PLDL1KEEP
 	WORD $0x4e3fc17b // smull2 v27.8h, v11.16b, v31.16b
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
 	WORD $0x4ebabc84 // addp v4.4s, v4.4s, v26.4s
@@ -16022,8 +15981,8 @@ l3:
 	WORD $0x4e606b67 // sadalp v7.4s, v27.8h
 	WORD $0x4e3fc29b // smull2 v27.8h, v20.16b, v31.16b
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
+	PRFM 1216(R6), PLDL1KEEP
 	WORD $0x4e0c073f // dup v31.4s, v25.s[1]
-	PRFM 1216(R5), PLDL1KEEP
 	WORD $0x0e3fc2bb // smull v27.8h, v21.8b, v31.8b
 	WORD $0x4e606b67 // sadalp v7.4s, v27.8h
 	WORD $0x4e3fc2bb // smull2 v27.8h, v21.16b, v31.16b
@@ -16061,19 +16020,18 @@ l3:
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $272(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 272(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 512(R1), (F8, F16)
 	FLDPQ 544(R1), (F9, F17)
@@ -16087,7 +16045,7 @@ l3:
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	WORD $0x6f0c056b // ushr v11.16b, v11.16b, #4
-	PRFM 1280(R5), PLDL1KEEP
+	PRFM 1280(R6), PLDL1KEEP
 	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
@@ -16151,7 +16109,7 @@ l3:
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
 	WORD $0x4e14071f // dup v31.4s, v24.s[2]
 	WORD $0x0e3fc15b // smull v27.8h, v10.8b, v31.8b
-	PRFM 1344(R5), PLDL1KEEP
+	PRFM 1344(R6), PLDL1KEEP
 	WORD $0x4e606b64 // sadalp v4.4s, v27.8h
 	WORD $0x4e3fc15b // smull2 v27.8h, v10.16b, v31.16b
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
@@ -16215,7 +16173,7 @@ l3:
 	WORD $0x6f00e41f // movi v31.2d, #0
 	WORD $0x4e9f38fa // zip1 v26.4s, v7.4s, v31.4s
 	WORD $0x4e9f78e7 // zip2 v7.4s, v7.4s, v31.4s
-	PRFM 1408(R5), PLDL1KEEP
+	PRFM 1408(R6), PLDL1KEEP
 	WORD $0x4e04073f // dup v31.4s, v25.s[0]
 	WORD $0x0e3fc29b // smull v27.8h, v20.8b, v31.8b
 	WORD $0x4e606b67 // sadalp v7.4s, v27.8h
@@ -16259,19 +16217,18 @@ l3:
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $320(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 768(R1), (F8, F16)
 	FLDPQ 800(R1), (F9, F17)
@@ -16279,7 +16236,7 @@ l3:
 	FLDPQ 864(R1), (F11, F19)
 	FLDPQ 896(R1), (F12, F20)
 	FLDPQ 928(R1), (F13, F21)
-	PRFM 1472(R5), PLDL1KEEP
+	PRFM 1472(R6), PLDL1KEEP
 	FLDPQ 960(R1), (F14, F22)
 	FLDPQ 992(R1), (F15, F23)
 	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
@@ -16343,8 +16300,8 @@ l3:
 	FMOVQ 1488(R1), F24
 	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
 	WORD $0x6ea31f16 // bit v22.16b, v24.16b, v3.16b
+	PRFM 1536(R6), PLDL1KEEP
 	FMOVQ 1520(R1), F24
-	PRFM 1536(R5), PLDL1KEEP
 	WORD $0x6f3e0718 // ushr v24.4s, v24.4s, #2
 	WORD $0x6ea31f17 // bit v23.16b, v24.16b, v3.16b
 	FLDPQ 336(R2), (F24, F25)
@@ -16407,8 +16364,8 @@ l3:
 	WORD $0x4e9f78a5 // zip2 v5.4s, v5.4s, v31.4s
 	WORD $0x4e04073f // dup v31.4s, v25.s[0]
 	WORD $0x0e3fc19b // smull v27.8h, v12.8b, v31.8b
+	PRFM 1600(R6), PLDL1KEEP
 	WORD $0x4e606b65 // sadalp v5.4s, v27.8h
-	PRFM 1600(R5), PLDL1KEEP
 	WORD $0x4e3fc19b // smull2 v27.8h, v12.16b, v31.16b
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
 	WORD $0x4e0c073f // dup v31.4s, v25.s[1]
@@ -16471,51 +16428,50 @@ l3:
 	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	PRFM 1664(R6), PLDL1KEEP
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	PRFM 1664(R5), PLDL1KEEP
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	MOVD $368(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	ADD $1680, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenIQ4_NL<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 0(R21), F2
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 16(R1), (F9, F17)
 	FLDPQ 48(R1), (F10, F18)
 	FLDPQ 80(R1), (F11, F19)
@@ -16579,7 +16535,7 @@ l3:
 	WORD $0x0e3fc118 // smull v24.8h, v8.8b, v31.8b
 	WORD $0x4e606b03 // sadalp v3.4s, v24.8h
 	WORD $0x4e3fc118 // smull2 v24.8h, v8.16b, v31.16b
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
 	WORD $0x4e0406df // dup v31.4s, v22.s[0]
 	WORD $0x0e3fc138 // smull v24.8h, v9.8b, v31.8b
@@ -16642,8 +16598,8 @@ l3:
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
 	WORD $0x4e1c06df // dup v31.4s, v22.s[3]
 	WORD $0x0e3fc298 // smull v24.8h, v20.8b, v31.8b
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4e606b04 // sadalp v4.4s, v24.8h
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4e3fc298 // smull2 v24.8h, v20.16b, v31.16b
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
 	WORD $0x4eb7bc84 // addp v4.4s, v4.4s, v23.4s
@@ -16651,46 +16607,45 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	ADD $144, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $48, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenIQ4_XS<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 48(R21), F2
 	FMOVQ 112(R21), F3
 	FMOVQ 96(R21), F4
 	FMOVQ 0(R21), F5
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
 	FLDPQ 64(R1), (F12, F20)
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 96(R1), (F13, F21)
 	FLDPQ 128(R1), (F14, F22)
 	FLDPQ 160(R1), (F15, F23)
@@ -16766,7 +16721,7 @@ l3:
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
 	WORD $0x4e14073f // dup v31.4s, v25.s[2]
 	WORD $0x0e3fc1db // smull v27.8h, v14.8b, v31.8b
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4e606b66 // sadalp v6.4s, v27.8h
 	WORD $0x4e3fc1db // smull2 v27.8h, v14.16b, v31.16b
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
@@ -16842,14 +16797,13 @@ l3:
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $32(R2), R20
-	PRFM 128(R5), PLDL1KEEP
-	VLD1R (R20), [V12.S4]
+	PRFM 128(R6), PLDL1KEEP
+	FMOVS 32(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	FLDPQ 192(R1), (F12, F20)
 	FLDPQ 224(R1), (F13, F21)
@@ -16919,8 +16873,8 @@ l3:
 	WORD $0x0e3fc19b // smull v27.8h, v12.8b, v31.8b
 	WORD $0x4e606b66 // sadalp v6.4s, v27.8h
 	WORD $0x4e3fc19b // smull2 v27.8h, v12.16b, v31.16b
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
-	PRFM 192(R5), PLDL1KEEP
 	WORD $0x4e0c073f // dup v31.4s, v25.s[1]
 	WORD $0x0e3fc1bb // smull v27.8h, v13.8b, v31.8b
 	WORD $0x4e606b66 // sadalp v6.4s, v27.8h
@@ -16995,8 +16949,8 @@ l3:
 	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	FMOVQ 48(R1), F9
 	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	PRFM 256(R6), PLDL1KEEP
 	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	PRFM 256(R5), PLDL1KEEP
 	FMOVD 24(R1), F12
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
 	WORD $0x4f22558c // shl v12.4s, v12.4s, #2
@@ -17006,13 +16960,12 @@ l3:
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $80(R2), R20
-	VLD1R (R20), [V12.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	FLDPQ 320(R1), (F12, F20)
 	FLDPQ 352(R1), (F13, F21)
@@ -17073,7 +17026,7 @@ l3:
 	WORD $0x4e606b66 // sadalp v6.4s, v27.8h
 	WORD $0x4e3fc15b // smull2 v27.8h, v10.16b, v31.16b
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
-	PRFM 320(R5), PLDL1KEEP
+	PRFM 320(R6), PLDL1KEEP
 	WORD $0x4e1c071f // dup v31.4s, v24.s[3]
 	WORD $0x0e3fc17b // smull v27.8h, v11.8b, v31.8b
 	WORD $0x4e606b66 // sadalp v6.4s, v27.8h
@@ -17149,8 +17102,8 @@ l3:
 	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
 	FMOVD 16(R1), F12
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	PRFM 384(R6), PLDL1KEEP
 	WORD $0x6ea41d88 // bit v8.16b, v12.16b, v4.16b
-	PRFM 384(R5), PLDL1KEEP
 	FMOVD 0(R1), F12
 	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
 	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
@@ -17167,13 +17120,12 @@ l3:
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $128(R2), R20
-	VLD1R (R20), [V12.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	FLDPQ 448(R1), (F12, F20)
 	FLDPQ 480(R1), (F13, F21)
@@ -17226,7 +17178,7 @@ l3:
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
 	WORD $0x4e0c071f // dup v31.4s, v24.s[1]
 	WORD $0x0e3fc13b // smull v27.8h, v9.8b, v31.8b
-	PRFM 448(R5), PLDL1KEEP
+	PRFM 448(R6), PLDL1KEEP
 	WORD $0x4e606b66 // sadalp v6.4s, v27.8h
 	WORD $0x4e3fc13b // smull2 v27.8h, v9.16b, v31.16b
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
@@ -17302,8 +17254,8 @@ l3:
 	WORD $0x4e1c073f // dup v31.4s, v25.s[3]
 	WORD $0x0e3fc2fb // smull v27.8h, v23.8b, v31.8b
 	WORD $0x4e606b67 // sadalp v7.4s, v27.8h
+	PRFM 512(R6), PLDL1KEEP
 	WORD $0x4e3fc2fb // smull2 v27.8h, v23.16b, v31.16b
-	PRFM 512(R5), PLDL1KEEP
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
 	WORD $0x4ebabce7 // addp v7.4s, v7.4s, v26.4s
 	FMOVQ 32(R1), F8
@@ -17330,13 +17282,12 @@ l3:
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $176(R2), R20
-	VLD1R (R20), [V12.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	FLDPQ 576(R1), (F12, F20)
 	FLDPQ 608(R1), (F13, F21)
@@ -17379,8 +17330,8 @@ l3:
 	FLDPQ 192(R2), (F24, F25)
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
+	PRFM 576(R6), PLDL1KEEP
 	WORD $0x6f00e41f // movi v31.2d, #0
-	PRFM 576(R5), PLDL1KEEP
 	WORD $0x4e9f38da // zip1 v26.4s, v6.4s, v31.4s
 	WORD $0x4e9f78c6 // zip2 v6.4s, v6.4s, v31.4s
 	WORD $0x4e04071f // dup v31.4s, v24.s[0]
@@ -17455,8 +17406,8 @@ l3:
 	WORD $0x4e0c073f // dup v31.4s, v25.s[1]
 	WORD $0x0e3fc2bb // smull v27.8h, v21.8b, v31.8b
 	WORD $0x4e606b67 // sadalp v7.4s, v27.8h
+	PRFM 640(R6), PLDL1KEEP
 	WORD $0x4e3fc2bb // smull2 v27.8h, v21.16b, v31.16b
-	PRFM 640(R5), PLDL1KEEP
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
 	WORD $0x4e14073f // dup v31.4s, v25.s[2]
 	WORD $0x0e3fc2db // smull v27.8h, v22.8b, v31.8b
@@ -17493,13 +17444,12 @@ l3:
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $224(R2), R20
-	VLD1R (R20), [V12.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	FLDPQ 704(R1), (F12, F20)
 	FLDPQ 736(R1), (F13, F21)
@@ -17533,7 +17483,7 @@ l3:
 	FMOVQ 160(R21), F24
 	WORD $0x4e100310 // tbl v16.16b, {v24.16b}, v16.16b
 	WORD $0x4e110311 // tbl v17.16b, {v24.16b}, v17.16b
-	PRFM 704(R5), PLDL1KEEP
+	PRFM 704(R6), PLDL1KEEP
 	WORD $0x4e120312 // tbl v18.16b, {v24.16b}, v18.16b
 	WORD $0x4e130313 // tbl v19.16b, {v24.16b}, v19.16b
 	WORD $0x4e140314 // tbl v20.16b, {v24.16b}, v20.16b
@@ -17609,7 +17559,7 @@ l3:
 	WORD $0x0e3fc27b // smull v27.8h, v19.8b, v31.8b
 	WORD $0x4e606b67 // sadalp v7.4s, v27.8h
 	WORD $0x4e3fc27b // smull2 v27.8h, v19.16b, v31.16b
-	PRFM 768(R5), PLDL1KEEP
+	PRFM 768(R6), PLDL1KEEP
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
 	WORD $0x4e04073f // dup v31.4s, v25.s[0]
 	WORD $0x0e3fc29b // smull v27.8h, v20.8b, v31.8b
@@ -17656,13 +17606,12 @@ l3:
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $272(R2), R20
-	VLD1R (R20), [V12.S4]
+	FMOVS 272(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	FLDPQ 832(R1), (F12, F20)
 	FLDPQ 864(R1), (F13, F21)
@@ -17686,7 +17635,7 @@ l3:
 	WORD $0x4e0e030e // tbl v14.16b, {v24.16b}, v14.16b
 	WORD $0x4e0f030f // tbl v15.16b, {v24.16b}, v15.16b
 	WORD $0x4e251e90 // and v16.16b, v20.16b, v5.16b
-	PRFM 832(R5), PLDL1KEEP
+	PRFM 832(R6), PLDL1KEEP
 	WORD $0x4e251eb1 // and v17.16b, v21.16b, v5.16b
 	WORD $0x4e251ed2 // and v18.16b, v22.16b, v5.16b
 	WORD $0x4e251ef3 // and v19.16b, v23.16b, v5.16b
@@ -17762,8 +17711,8 @@ l3:
 	WORD $0x0e3fc23b // smull v27.8h, v17.8b, v31.8b
 	WORD $0x4e606b67 // sadalp v7.4s, v27.8h
 	WORD $0x4e3fc23b // smull2 v27.8h, v17.16b, v31.16b
+	PRFM 896(R6), PLDL1KEEP
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
-	PRFM 896(R5), PLDL1KEEP
 	WORD $0x4e14071f // dup v31.4s, v24.s[2]
 	WORD $0x0e3fc25b // smull v27.8h, v18.8b, v31.8b
 	WORD $0x4e606b67 // sadalp v7.4s, v27.8h
@@ -17819,13 +17768,12 @@ l3:
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $320(R2), R20
-	VLD1R (R20), [V12.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	FLDPQ 960(R1), (F12, F20)
 	FLDPQ 992(R1), (F13, F21)
@@ -17839,7 +17787,7 @@ l3:
 	WORD $0x4e251deb // and v11.16b, v15.16b, v5.16b
 	WORD $0x6f0c058c // ushr v12.16b, v12.16b, #4
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
-	PRFM 960(R5), PLDL1KEEP
+	PRFM 960(R6), PLDL1KEEP
 	WORD $0x6f0c05ce // ushr v14.16b, v14.16b, #4
 	WORD $0x6f0c05ef // ushr v15.16b, v15.16b, #4
 	FMOVQ 160(R21), F24
@@ -17915,8 +17863,8 @@ l3:
 	WORD $0x4e3fc1fb // smull2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
 	WORD $0x4ebabcc6 // addp v6.4s, v6.4s, v26.4s
+	PRFM 1024(R6), PLDL1KEEP
 	WORD $0x6f00e41f // movi v31.2d, #0
-	PRFM 1024(R5), PLDL1KEEP
 	WORD $0x4e9f38fa // zip1 v26.4s, v7.4s, v31.4s
 	WORD $0x4e9f78e7 // zip2 v7.4s, v7.4s, v31.4s
 	WORD $0x4e04071f // dup v31.4s, v24.s[0]
@@ -17984,48 +17932,47 @@ l3:
 	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	MOVD $368(R2), R20
-	VLD1R (R20), [V12.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 	WORD $0x4e29cce1 // fmla v1.4s, v7.4s, v9.4s
 	ADD $1088, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenTQ1_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 208(R21), F2
 	FMOVQ 192(R21), F3
 	FMOVQ 176(R21), F4
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
 	FMOVQ 0(R1), F7
 	WORD $0x6e232cf7 // uqsub v23.16b, v7.16b, v3.16b
 	WORD $0x6e222ce7 // uqsub v7.16b, v7.16b, v2.16b
 	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	WORD $0x6e246ce7 // umin v7.16b, v7.16b, v4.16b
 	WORD $0x4e3784e7 // add v7.16b, v7.16b, v23.16b
 	FMOVQ 32(R1), F8
@@ -18214,13 +18161,12 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	FMOVQ 0(R1), F7
 	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
@@ -18338,7 +18284,7 @@ l3:
 	WORD $0x4e3586b7 // add v23.16b, v21.16b, v21.16b
 	WORD $0x4e3786b5 // add v21.16b, v21.16b, v23.16b
 	WORD $0x6e232eb7 // uqsub v23.16b, v21.16b, v3.16b
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x6e222eb5 // uqsub v21.16b, v21.16b, v2.16b
 	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
 	WORD $0x6e246eb5 // umin v21.16b, v21.16b, v4.16b
@@ -18447,13 +18393,12 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $80(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	FMOVQ 0(R1), F7
 	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
@@ -18650,8 +18595,8 @@ l3:
 	WORD $0x4e0c071f // dup v31.4s, v24.s[1]
 	WORD $0x0e3fc19a // smull v26.8h, v12.8b, v31.8b
 	WORD $0x4e606b45 // sadalp v5.4s, v26.8h
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4e3fc19a // smull2 v26.8h, v12.16b, v31.16b
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4e606b59 // sadalp v25.4s, v26.8h
 	WORD $0x4e14071f // dup v31.4s, v24.s[2]
 	WORD $0x0e3fc1ba // smull v26.8h, v13.8b, v31.8b
@@ -18712,13 +18657,12 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $128(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	FMOVQ 0(R1), F7
 	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
@@ -18963,7 +18907,7 @@ l3:
 	WORD $0x6f00e41f // movi v31.2d, #0
 	WORD $0x4e9f38d9 // zip1 v25.4s, v6.4s, v31.4s
 	WORD $0x4e9f78c6 // zip2 v6.4s, v6.4s, v31.4s
-	PRFM 192(R5), PLDL1KEEP
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x4e0406ff // dup v31.4s, v23.s[0]
 	WORD $0x0e3fc1fa // smull v26.8h, v15.8b, v31.8b
 	WORD $0x4e606b46 // sadalp v6.4s, v26.8h
@@ -19009,13 +18953,12 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $176(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	FMOVQ 0(R1), F7
 	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
@@ -19275,8 +19218,8 @@ l3:
 	WORD $0x4e606b59 // sadalp v25.4s, v26.8h
 	WORD $0x4e0c071f // dup v31.4s, v24.s[1]
 	WORD $0x0e3fc19a // smull v26.8h, v12.8b, v31.8b
+	PRFM 256(R6), PLDL1KEEP
 	WORD $0x4e606b45 // sadalp v5.4s, v26.8h
-	PRFM 256(R5), PLDL1KEEP
 	WORD $0x4e3fc19a // smull2 v26.8h, v12.16b, v31.16b
 	WORD $0x4e606b59 // sadalp v25.4s, v26.8h
 	WORD $0x4e14071f // dup v31.4s, v24.s[2]
@@ -19338,13 +19281,12 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $224(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	FMOVQ 256(R1), F7
 	WORD $0x6e232cf7 // uqsub v23.16b, v7.16b, v3.16b
@@ -19554,13 +19496,12 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $272(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 272(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	FMOVQ 256(R1), F7
 	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
@@ -19589,7 +19530,7 @@ l3:
 	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
 	WORD $0x6e232d37 // uqsub v23.16b, v9.16b, v3.16b
 	WORD $0x6e222d29 // uqsub v9.16b, v9.16b, v2.16b
-	PRFM 320(R5), PLDL1KEEP
+	PRFM 320(R6), PLDL1KEEP
 	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
 	WORD $0x6e246d29 // umin v9.16b, v9.16b, v4.16b
 	WORD $0x4e378529 // add v9.16b, v9.16b, v23.16b
@@ -19835,13 +19776,12 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $320(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	FMOVQ 256(R1), F7
 	WORD $0x4e2784f7 // add v23.16b, v7.16b, v7.16b
@@ -19901,8 +19841,8 @@ l3:
 	WORD $0x4e37854a // add v10.16b, v10.16b, v23.16b
 	FMOVQ 384(R1), F11
 	WORD $0x6e232d77 // uqsub v23.16b, v11.16b, v3.16b
+	PRFM 384(R6), PLDL1KEEP
 	WORD $0x6e222d6b // uqsub v11.16b, v11.16b, v2.16b
-	PRFM 384(R5), PLDL1KEEP
 	WORD $0x6e246ef7 // umin v23.16b, v23.16b, v4.16b
 	WORD $0x6e246d6b // umin v11.16b, v11.16b, v4.16b
 	WORD $0x4e37856b // add v11.16b, v11.16b, v23.16b
@@ -20124,44 +20064,43 @@ l3:
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	FMOVD 424(R1), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	MOVD $368(R2), R20
-	VLD1R (R20), [V11.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e27cca0 // fmla v0.4s, v5.4s, v7.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
 	ADD $432, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenTQ2_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 32(R21), F2
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
 	FLDPQ 0(R1), (F5, F13)
 	FLDPQ 32(R1), (F6, F14)
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 64(R1), (F7, F15)
 	FLDPQ 96(R1), (F8, F16)
 	FLDPQ 128(R1), (F9, F17)
@@ -20280,20 +20219,19 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 0(R1), (F5, F13)
 	FLDPQ 32(R1), (F6, F14)
 	FLDPQ 64(R1), (F7, F15)
 	FLDPQ 96(R1), (F8, F16)
 	FLDPQ 128(R1), (F9, F17)
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	FLDPQ 160(R1), (F10, F18)
 	FLDPQ 192(R1), (F11, F19)
 	FLDPQ 224(R1), (F12, F20)
@@ -20425,14 +20363,13 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $80(R2), R20
-	PRFM 128(R5), PLDL1KEEP
-	VLD1R (R20), [V9.S4]
+	PRFM 128(R6), PLDL1KEEP
+	FMOVS 80(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 0(R1), (F5, F13)
 	FLDPQ 32(R1), (F6, F14)
@@ -20558,8 +20495,8 @@ l3:
 	WORD $0x4e1406df // dup v31.4s, v22.s[2]
 	WORD $0x0e3fc278 // smull v24.8h, v19.8b, v31.8b
 	WORD $0x4e606b04 // sadalp v4.4s, v24.8h
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x4e3fc278 // smull2 v24.8h, v19.16b, v31.16b
-	PRFM 192(R5), PLDL1KEEP
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
 	WORD $0x4e1c06df // dup v31.4s, v22.s[3]
 	WORD $0x0e3fc298 // smull v24.8h, v20.8b, v31.8b
@@ -20571,13 +20508,12 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $128(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 0(R1), (F5, F13)
 	FLDPQ 32(R1), (F6, F14)
@@ -20691,8 +20627,8 @@ l3:
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
 	WORD $0x4e1c06df // dup v31.4s, v22.s[3]
 	WORD $0x0e3fc298 // smull v24.8h, v20.8b, v31.8b
+	PRFM 256(R6), PLDL1KEEP
 	WORD $0x4e606b04 // sadalp v4.4s, v24.8h
-	PRFM 256(R5), PLDL1KEEP
 	WORD $0x4e3fc298 // smull2 v24.8h, v20.16b, v31.16b
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
 	WORD $0x4eb7bc84 // addp v4.4s, v4.4s, v23.4s
@@ -20700,13 +20636,12 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $176(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 256(R1), (F5, F13)
 	FLDPQ 288(R1), (F6, F14)
@@ -20824,18 +20759,17 @@ l3:
 	WORD $0x4e3fc298 // smull2 v24.8h, v20.16b, v31.16b
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
 	WORD $0x4eb7bc84 // addp v4.4s, v4.4s, v23.4s
+	PRFM 320(R6), PLDL1KEEP
 	FMOVD 512(R1), F5
-	PRFM 320(R5), PLDL1KEEP
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $224(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 224(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 256(R1), (F5, F13)
 	FLDPQ 288(R1), (F6, F14)
@@ -20957,8 +20891,8 @@ l3:
 	WORD $0x0e3fc258 // smull v24.8h, v18.8b, v31.8b
 	WORD $0x4e606b04 // sadalp v4.4s, v24.8h
 	WORD $0x4e3fc258 // smull2 v24.8h, v18.16b, v31.16b
+	PRFM 384(R6), PLDL1KEEP
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
-	PRFM 384(R5), PLDL1KEEP
 	WORD $0x4e1406df // dup v31.4s, v22.s[2]
 	WORD $0x0e3fc278 // smull v24.8h, v19.8b, v31.8b
 	WORD $0x4e606b04 // sadalp v4.4s, v24.8h
@@ -20974,13 +20908,12 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $272(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 272(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 256(R1), (F5, F13)
 	FLDPQ 288(R1), (F6, F14)
@@ -21090,8 +21023,8 @@ l3:
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
 	WORD $0x4e1c06bf // dup v31.4s, v21.s[3]
 	WORD $0x0e3fc218 // smull v24.8h, v16.8b, v31.8b
+	PRFM 448(R6), PLDL1KEEP
 	WORD $0x4e606b04 // sadalp v4.4s, v24.8h
-	PRFM 448(R5), PLDL1KEEP
 	WORD $0x4e3fc218 // smull2 v24.8h, v16.16b, v31.16b
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
 	WORD $0x4e0406df // dup v31.4s, v22.s[0]
@@ -21119,13 +21052,12 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $320(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 320(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 256(R1), (F5, F13)
 	FLDPQ 288(R1), (F6, F14)
@@ -21223,8 +21155,8 @@ l3:
 	WORD $0x4e3fc218 // smull2 v24.8h, v16.16b, v31.16b
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
 	WORD $0x4e0406df // dup v31.4s, v22.s[0]
+	PRFM 512(R6), PLDL1KEEP
 	WORD $0x0e3fc238 // smull v24.8h, v17.8b, v31.8b
-	PRFM 512(R5), PLDL1KEEP
 	WORD $0x4e606b04 // sadalp v4.4s, v24.8h
 	WORD $0x4e3fc238 // smull2 v24.8h, v17.16b, v31.16b
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
@@ -21248,44 +21180,43 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 520(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $368(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 368(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	ADD $528, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $384, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenMXFP4<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 240(R21), F2
 	FMOVQ 0(R21), F3
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
 	FLDPQ 8(R1), (F10, F18)
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 40(R1), (F11, F19)
 	FLDPQ 72(R1), (F12, F20)
 	FLDPQ 104(R1), (F13, F21)
@@ -21360,8 +21291,8 @@ l3:
 	WORD $0x4e606b24 // sadalp v4.4s, v25.8h
 	WORD $0x4e3fc179 // smull2 v25.8h, v11.16b, v31.16b
 	WORD $0x4e606b38 // sadalp v24.4s, v25.8h
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4e1406ff // dup v31.4s, v23.s[2]
-	PRFM 64(R5), PLDL1KEEP
 	WORD $0x0e3fc199 // smull v25.8h, v12.8b, v31.8b
 	WORD $0x4e606b24 // sadalp v4.4s, v25.8h
 	WORD $0x4e3fc199 // smull2 v25.8h, v12.16b, v31.16b
@@ -21436,47 +21367,46 @@ l3:
 	WORD $0x4f35554a // shl v10.4s, v10.4s, #21
 	FMOVQ 256(R21), F31
 	WORD $0x6ebf84e7 // sub v7.4s, v7.4s, v31.4s
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
-	MOVD $32(R2), R20
-	VLD1R (R20), [V10.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
+	WORD $0x4f9f90e7 // fmul v7.4s, v7.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
 	WORD $0x4e26cc80 // fmla v0.4s, v4.4s, v6.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
 	WORD $0x4e27cca1 // fmla v1.4s, v5.4s, v7.4s
 	ADD $136, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $48, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenNVFP4<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 240(R21), F2
 	FMOVQ 0(R21), F3
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
 	FLDPQ 32(R1), (F10, F18)
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 64(R1), (F11, F19)
 	FLDPQ 96(R1), (F14, F22)
 	FLDPQ 128(R1), (F15, F23)
@@ -21576,7 +21506,7 @@ l3:
 	WORD $0x0e3fc19b // smull v27.8h, v12.8b, v31.8b
 	WORD $0x4e606b65 // sadalp v5.4s, v27.8h
 	WORD $0x4e3fc19b // smull2 v27.8h, v12.16b, v31.16b
-	PRFM 64(R5), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
 	WORD $0x4e0c073f // dup v31.4s, v25.s[1]
 	WORD $0x0e3fc1bb // smull v27.8h, v13.8b, v31.8b
@@ -21675,8 +21605,8 @@ l3:
 	WORD $0x6e3f1d70 // eor v16.16b, v11.16b, v31.16b
 	FMOVQ 256(R21), F31
 	WORD $0x6ebf8610 // sub v16.4s, v16.4s, v31.4s
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4f210610 // sshr v16.4s, v16.4s, #31
-	PRFM 128(R5), PLDL1KEEP
 	FMOVQ 272(R21), F31
 	WORD $0x4e3f1d6b // and v11.16b, v11.16b, v31.16b
 	WORD $0x4f34556b // shl v11.4s, v11.4s, #20
@@ -21687,19 +21617,18 @@ l3:
 	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
 	WORD $0x4eb1f56b // fmin v11.4s, v11.4s, v17.4s
 	WORD $0x4e701d6b // bic v11.16b, v11.16b, v16.16b
-	MOVD $32(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	FLDPQ 160(R1), (F10, F18)
 	FLDPQ 192(R1), (F11, F19)
@@ -21776,7 +21705,7 @@ l3:
 	WORD $0x4e3fc21b // smull2 v27.8h, v16.16b, v31.16b
 	WORD $0x4e606b7a // sadalp v26.4s, v27.8h
 	WORD $0x4e0c071f // dup v31.4s, v24.s[1]
-	PRFM 192(R5), PLDL1KEEP
+	PRFM 192(R6), PLDL1KEEP
 	WORD $0x0e3fc23b // smull v27.8h, v17.8b, v31.8b
 	WORD $0x4e606b66 // sadalp v6.4s, v27.8h
 	WORD $0x4e3fc23b // smull2 v27.8h, v17.16b, v31.16b
@@ -21876,7 +21805,7 @@ l3:
 	FMOVQ 304(R21), F31
 	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
 	WORD $0x4eb1f529 // fmin v9.4s, v9.4s, v17.4s
-	PRFM 256(R5), PLDL1KEEP
+	PRFM 256(R6), PLDL1KEEP
 	WORD $0x4e701d29 // bic v9.16b, v9.16b, v16.16b
 	FMOVQ 16(R1), F11
 	WORD $0x6f30056a // ushr v10.4s, v11.4s, #16
@@ -21912,52 +21841,51 @@ l3:
 	WORD $0x4ebfd631 // fsub v17.4s, v17.4s, v31.4s
 	WORD $0x4eb1f56b // fmin v11.4s, v11.4s, v17.4s
 	WORD $0x4e701d6b // bic v11.16b, v11.16b, v16.16b
-	MOVD $80(R2), R20
-	VLD1R (R20), [V16.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f9108 // fmul v8.4s, v8.4s, v31.s[0]
+	WORD $0x4f9f9129 // fmul v9.4s, v9.4s, v31.s[0]
+	WORD $0x4f9f914a // fmul v10.4s, v10.4s, v31.s[0]
+	WORD $0x4f9f916b // fmul v11.4s, v11.4s, v31.s[0]
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
 	WORD $0x4e29cca0 // fmla v0.4s, v5.4s, v9.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
 	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
 	ADD $288, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $96, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ1_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 176(R21), F2
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
 	FLDPQ 16(R1), (F12, F20)
 	WORD $0x4e221d85 // and v5.16b, v12.16b, v2.16b
 	WORD $0x6f3f0586 // ushr v6.4s, v12.4s, #1
 	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	WORD $0x6f3e0587 // ushr v7.4s, v12.4s, #2
 	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
 	WORD $0x6f3d0588 // ushr v8.4s, v12.4s, #3
@@ -22097,13 +22025,12 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 48(R1), (F12, F20)
 	WORD $0x4e221d85 // and v5.16b, v12.16b, v2.16b
@@ -22225,8 +22152,8 @@ l3:
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
 	WORD $0x4e0406df // dup v31.4s, v22.s[0]
 	WORD $0x0e3fc238 // smull v24.8h, v17.8b, v31.8b
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4e606b04 // sadalp v4.4s, v24.8h
-	PRFM 64(R5), PLDL1KEEP
 	WORD $0x4e3fc238 // smull2 v24.8h, v17.16b, v31.16b
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
 	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
@@ -22249,13 +22176,12 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $80(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 80(R1), (F12, F20)
 	WORD $0x4e221d85 // and v5.16b, v12.16b, v2.16b
@@ -22400,13 +22326,12 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $128(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 128(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 112(R1), (F12, F20)
 	WORD $0x4e221d85 // and v5.16b, v12.16b, v2.16b
@@ -22495,8 +22420,8 @@ l3:
 	WORD $0x4e1406df // dup v31.4s, v22.s[2]
 	WORD $0x0e3fc178 // smull v24.8h, v11.8b, v31.8b
 	WORD $0x4e606b03 // sadalp v3.4s, v24.8h
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4e3fc178 // smull2 v24.8h, v11.16b, v31.16b
-	PRFM 128(R5), PLDL1KEEP
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
 	WORD $0x4e1c06df // dup v31.4s, v22.s[3]
 	WORD $0x0e3fc198 // smull v24.8h, v12.8b, v31.8b
@@ -22552,43 +22477,42 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $176(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 176(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	ADD $144, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $192, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 TEXT oneTokenQ2_0<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>(SB), R21
 	MOVD panelArgs_weights+0(R0), R1
 	MOVD panelArgs_inputs+0(R0), R2
+	MOVD panelArgs_aheadStep+0(R0), R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD panelArgs_resume+0(R0), R3
-	CMP $0, R3
+	MOVD panelArgs_resume+0(R0), R4
+	CMP $0, R4
 	BEQ l1
-	MOVD panelArgs_sums+0(R0), R4
-	FLDPQ 0(R4), (F0, F1)
+	MOVD panelArgs_sums+0(R0), R5
+	FLDPQ 0(R5), (F0, F1)
 l1:
 	FMOVQ 32(R21), F2
-	MOVD panelArgs_ahead+0(R0), R5
-	MOVD panelArgs_blocks+0(R0), R6
+	MOVD panelArgs_ahead+0(R0), R6
+	MOVD panelArgs_blocks+0(R0), R7
 l3:
 	FLDPQ 16(R1), (F8, F16)
-	PRFM 0(R5), PLDL1KEEP
+	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 48(R1), (F12, F20)
 	WORD $0x4e221d05 // and v5.16b, v8.16b, v2.16b
 	WORD $0x6f3e0506 // ushr v6.4s, v8.4s, #2
@@ -22704,20 +22628,19 @@ l3:
 	WORD $0x0e3fc298 // smull v24.8h, v20.8b, v31.8b
 	WORD $0x4e606b04 // sadalp v4.4s, v24.8h
 	WORD $0x4e3fc298 // smull2 v24.8h, v20.16b, v31.16b
+	PRFM 64(R6), PLDL1KEEP
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
-	PRFM 64(R5), PLDL1KEEP
 	WORD $0x4eb7bc84 // addp v4.4s, v4.4s, v23.4s
 	FMOVD 0(R1), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $32(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 32(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	FLDPQ 80(R1), (F8, F16)
 	FLDPQ 112(R1), (F12, F20)
@@ -22821,7 +22744,7 @@ l3:
 	WORD $0x4e606b04 // sadalp v4.4s, v24.8h
 	WORD $0x4e3fc238 // smull2 v24.8h, v17.16b, v31.16b
 	WORD $0x4e606b17 // sadalp v23.4s, v24.8h
-	PRFM 128(R5), PLDL1KEEP
+	PRFM 128(R6), PLDL1KEEP
 	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
 	WORD $0x0e3fc258 // smull v24.8h, v18.8b, v31.8b
 	WORD $0x4e606b04 // sadalp v4.4s, v24.8h
@@ -22842,23 +22765,21 @@ l3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	FMOVD 8(R1), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	MOVD $80(R2), R20
-	VLD1R (R20), [V9.S4]
+	FMOVS 80(R2), F31
+	WORD $0x4f9f90a5 // fmul v5.4s, v5.4s, v31.s[0]
+	WORD $0x4f9f90c6 // fmul v6.4s, v6.4s, v31.s[0]
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cc81 // fmla v1.4s, v4.4s, v6.4s
 	ADD $144, R1
-	MOVD panelArgs_aheadStep+0(R0), R20
-	ADD R20, R5
+	ADD R3, R6
 	ADD $96, R2
-	SUBS $1, R6
+	SUBS $1, R7
 	BNE l3
-	MOVD panelArgs_dst+0(R0), R7
-	FMOVQ F0, 0(R7)
-	FMOVQ F1, 16(R7)
+	MOVD panelArgs_dst+0(R0), R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
 	RET
 
 DATA ·neonLoops+(byteRoutines_tokenLoops+8*2)(SB)/8, $tokensQ4_0<>(SB)

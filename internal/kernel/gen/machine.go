@@ -137,6 +137,8 @@ type machine interface {
 	shiftBy(kind shiftKind, dst, src vec, bits int)
 	// insertBits copies the bits that mask selects from src to dst, where they must be zero. It may overwrite src.
 	insertBits(dst, src, mask vec)
+	// scaleBy multiplies every lane of some vectors by one float.
+	scaleBy(vs []vec, factor mem)
 	// fma sets sum to a*b + sum, rounded once.
 	fma(sum, a vec, b operand)
 	// horner sets p to p*x + addend, rounded once. That is a step of Horner's method for a polynomial.

@@ -268,6 +268,15 @@ func (m *neon) shiftBy(kind shiftKind, dst, src vec, bits int) {
 	}
 }
 
+var multiplyByFirstLane = byLane(0x4f809000, "fmul v%d.4s, v%d.4s, v%d.s", 0)
+
+func (m *neon) scaleBy(vs []vec, factor mem) {
+	m.emit("FMOVS", factor.String(), floatName(scratchVec))
+	for _, v := range vs {
+		m.do(multiplyByFirstLane, v, v, scratchVec)
+	}
+}
+
 func (m *neon) insertBits(dst, src, mask vec) {
 	m.do(threeVectors(0x6ea01c00, "bit", "16b"), dst, src, mask)
 }

@@ -86,7 +86,7 @@ func (m *neon) prepareForPairs(s *panelState) {
 // addGroup scales the integer dot product of group g, and adds it and any bias to a token's sum.
 func (m *neon) addGroup(u unpackedColumns, g int, sum, product, trailer vec) {
 	m.toFloat(product)
-	m.do(byLane(0x4f809000, "fmul v%d.4s, v%d.4s, v%d.s", 0), scratchVec, u.scales[g], trailer)
+	m.do(multiplyByFirstLane, scratchVec, u.scales[g], trailer)
 	m.fma(sum, product, scratchVec)
 	if u.biases != nil {
 		m.do(byLane(0x4f801000, "fmla v%d.4s, v%d.4s, v%d.s", 1+g), sum, u.biases[g], trailer)

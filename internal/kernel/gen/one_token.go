@@ -1,6 +1,10 @@
 package main
 
-import "github.com/verbatim/verbatim/internal/quant"
+import (
+	"slices"
+
+	"github.com/verbatim/verbatim/internal/quant"
+)
 
 // emitOneToken emits a routine that does the work of a panel routine and its token loop, for an input of one token.
 // Each weight is then used only once, so unpacking is much of the work. This keeps the sums and the masks in registers.
@@ -9,6 +13,7 @@ func emitOneToken(m machine, l *quant.Layout) {
 	shape := shapeOf(l)
 	unpackers := newPanelUnpackers(m, l)
 	x := loadArg(m, "panelArgs_inputs")
+	aheadStep := loadArg(m, "panelArgs_aheadStep")
 	sums := a.newVecs(a.panelVectors)
 	zero(m, sums...)
 	unlessEqual(m, loadArg(m, "panelArgs_resume"), 0, func() {
@@ -29,16 +34,14 @@ func emitOneToken(m machine, l *quant.Layout) {
 			p.readGroups(scales[i], biases[i], column)
 		}
 
-		inputFactor := a.newVec()
+		m.scaleBy(slices.Concat(scales...), input.plus(inputScale))
 		activationSum := a.newVec()
-		m.broadcast(inputFactor, input.plus(inputScale))
 		for g := range shape.groups {
 			if shape.bias {
 				m.broadcast(activationSum, input.plus(inputCorrections+4*g))
 			}
 			for i, sum := range sums {
 				m.toFloat(products[i][g])
-				m.apply(mulFloat, scales[i][g], scales[i][g], inputFactor)
 				m.fma(sum, products[i][g], scales[i][g])
 				if shape.bias {
 					m.fma(sum, biases[i][g], activationSum)
@@ -47,7 +50,10 @@ func emitOneToken(m machine, l *quant.Layout) {
 		}
 	}
 	withPinnedConstants(m, func() {
-		unpackers.eachBlock(multiply, func() { m.addConst(x, l.Weights/32*inputBytes) })
+		unpackers.eachBlock(multiply, func(ahead reg) {
+			m.addReg(ahead, aheadStep)
+			m.addConst(x, l.Weights/32*inputBytes)
+		})
 	})
 
 	dst := loadArg(m, "panelArgs_dst")

@@ -1,6 +1,10 @@
 package main
 
-import "github.com/verbatim/verbatim/internal/quant"
+import (
+	"slices"
+
+	"github.com/verbatim/verbatim/internal/quant"
+)
 
 // These describe the kernel package's inputBlock, which starts with its 32 codes.
 const (
@@ -145,6 +149,9 @@ func emitPanel(m machine, l *quant.Layout) {
 		}
 		m.callReg(tokenLoop)
 	}
-	unpackers.eachBlock(unpackAndMultiply, func() {})
+	unpackers.eachBlock(unpackAndMultiply, func(ahead reg) { m.addMem(ahead, a.arg("panelArgs_aheadStep")) })
 	s.copySumsToDst(m)
+	if x, isX86 := m.(*x86); isX86 && x.isAVX512() && slices.Contains(a.regs[:a.usedRegs], products) {
+		panic("a panel routine took a register of AMX's token loops")
+	}
 }

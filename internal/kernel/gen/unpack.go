@@ -33,8 +33,8 @@ func newPanelUnpackers(m machine, l *quant.Layout) panelUnpackers {
 }
 
 // eachBlock emits the loop over a panel's blocks, with its prefetches. body emits the work on the 32 columns of a block
-// from column on, and end what is left to do before the next block.
-func (all panelUnpackers) eachBlock(body func(column int), end func()) {
+// from column on, and advance moves the address of the prefetches, and any other, on to the next block.
+func (all panelUnpackers) eachBlock(body func(column int), advance func(ahead reg)) {
 	p := all[0]
 	l := p.layout
 	blockBytes := l.Bytes * p.base().panelRows()
@@ -46,8 +46,7 @@ func (all panelUnpackers) eachBlock(body func(column int), end func()) {
 			}
 		})
 		p.addConst(p.block, blockBytes)
-		p.addMem(ahead, p.base().arg("panelArgs_aheadStep"))
-		end()
+		advance(ahead)
 	})
 }
 

@@ -259,6 +259,12 @@ func (m *x86) shiftBy(kind shiftKind, dst, src vec, bits int) {
 	m.do(x86Shifts[kind], dst, src, bits)
 }
 
+func (m *x86) scaleBy(vs []vec, factor mem) {
+	for _, v := range vs {
+		m.withBroadcast("VMULPS", v, v, factor)
+	}
+}
+
 func (m *x86) insertBits(dst, src, mask vec) {
 	if m.isAVX512() {
 		m.do("VPTERNLOGD", dst, src, mask, 0xf8) // the truth table of dst | src&mask
