@@ -32,7 +32,8 @@ func main() {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(speedCommand(), speculationCommand(), stretchesCommand(), klCommand(), workCommand(), limitsCommand())
+	root.AddCommand(speedCommand(), speculationCommand(), stretchesCommand(), klCommand())
+	root.AddCommand(workCommand(), limitsCommand())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := root.ExecuteContext(ctx)
 	stop()

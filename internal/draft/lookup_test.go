@@ -38,7 +38,8 @@ func noise(seed uint64, n, vocabulary int) []int {
 func TestLookupFollowsTheLongestMatchAndThenTheLatest(t *testing.T) {
 	assert.Equal(t, []int{4}, new(Lookup).Guess([]int{1, 2, 3, 4, 2, 3, 5, 1, 2, 3}, 1, Price{}))
 	assert.Equal(t, []int{5}, new(Lookup).Guess([]int{2, 3, 4, 2, 3, 5, 2, 3}, 1, Price{}))
-	assert.Equal(t, []int{2, 1, 2, 1, 2}, new(Lookup).Guess([]int{1, 2, 1}, 5, Price{}), "a cycle runs into its own guesses")
+	assert.Equal(t, []int{2, 1, 2, 1, 2}, new(Lookup).Guess([]int{1, 2, 1}, 5, Price{}),
+		"a cycle runs into its own guesses")
 	assert.Empty(t, new(Lookup).Guess([]int{1, 2, 3}, 5, Price{}))
 	assert.Empty(t, new(Lookup).Guess([]int{1}, 5, Price{}))
 }

@@ -129,7 +129,7 @@ func (c *panelCall) multiplyFromRows(rows []byte) {
 	}
 }
 
-// multiplyInSlices interleaves and multiplies a few columns at a time. Until the last of them, the results stay in sums.
+// multiplyInSlices interleaves and multiplies a few columns at a time. Until the last, the results stay in sums.
 func (c *panelCall) multiplyInSlices(rows []byte) {
 	blockBytes := c.kind.BlockBytes()
 	perSlice := divideRoundingUp(sliceBytes, active.panelRows*blockBytes)

@@ -60,7 +60,7 @@ type byteRoutines struct {
 	tokenLoops tokenLoops
 	// oneToken, if it is not 0 for a type, takes the place of the panel routine when the input has only one token.
 	oneToken [quant.TypeLimit]routine
-	// inPlace, if it is not 0, does the same as oneToken but reads rows. weights is its scratch for one block of a panel.
+	// inPlace, if it is not 0, does the same as oneToken but reads rows. It uses weights as scratch.
 	inPlace [quant.TypeLimit]routine
 }
 

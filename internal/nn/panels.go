@@ -13,9 +13,9 @@ import (
 )
 
 // The kernels multiply block weights fastest as panels, in which several rows are interleaved. At first they read the
-// rows from the mapped file, so that a short run pays nothing to load. A run that goes on converts its matrices to panels,
-// a little before each pass. New memory is ten times dearer on some virtual machines than on others, so that work is
-// rationed by the clock. It may take the time of the passes divided by one of these:
+// rows from the mapped file, so that a short run pays nothing to load. A run that goes on converts its matrices to
+// panels, a little before each pass. New memory is far slower to get on some virtual machines than on others, so that
+// work is rationed by the clock. It may take the time of the passes divided by one of these:
 const (
 	// eagerDivisor is for passes that interleave each panel anew for only a few tokens, and so have much to gain.
 	eagerDivisor = 8

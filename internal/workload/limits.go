@@ -75,7 +75,9 @@ func (p *Probe) multiplyAdds() float64 {
 }
 
 func (p *Probe) secondsOverMemory(do func(piece []byte)) float64 {
-	return p.secondsToRun(probeBytes/probeTaskBytes, func(task int) { do(p.memory[task*probeTaskBytes:][:probeTaskBytes]) })
+	return p.secondsToRun(probeBytes/probeTaskBytes, func(task int) {
+		do(p.memory[task*probeTaskBytes:][:probeTaskBytes])
+	})
 }
 
 func (p *Probe) secondsToRun(tasks int, do func(task int)) float64 {

@@ -192,8 +192,8 @@ func (e *inPlaceEmitter) dot(groups []int) []vec {
 	return products
 }
 
-// addNeighbours sets each 16 bytes of a to the sums of its two pairs of lanes, and then those of b. Each lane is the sum
-// of some products of codes so far. It overwrites b.
+// addNeighbours sets each 16 bytes of a to the sums of its two pairs of lanes, and then those of b. Each lane is the
+// sum of some products of codes so far. It overwrites b.
 func (e *inPlaceEmitter) addNeighbours(a, b vec, products int) {
 	largestCode := 1<<e.bits - 1
 	if products*largestCode*127 <= math.MaxInt16 {

@@ -138,8 +138,8 @@ func (m *x86) dotVNNI(s codeShape, words []vec) dotEmitter {
 	}
 }
 
-// dotProduct emits VPDPBUSD. Go's assembler knows only its EVEX form, which a CPU without AVX-512 cannot run, so the VEX
-// form goes in as bytes.
+// dotProduct emits VPDPBUSD. Go's assembler knows only its EVEX form, which a CPU without AVX-512 cannot run, so the
+// VEX form goes in as bytes.
 func (m *x86) dotProduct(sum, unsigned, signed vec) {
 	if m.isAVX512() {
 		m.do("VPDPBUSD", sum, unsigned, signed)
