@@ -19,8 +19,8 @@ import (
 const (
 	stretchTokens = 8
 	stretches     = 16
-	// settlingTokens is enough for an engine to finish all that it does only once.
-	settlingTokens = 512
+	// settlingTime is enough for an engine to make a gigabyte of panels, even where new memory is slow to get.
+	settlingTime = 40 * time.Second
 )
 
 var oneStretch = workload.Workload{Tokens: stretchTokens, Sequences: 1}
@@ -42,9 +42,10 @@ func stretchesCommand() *cobra.Command {
 			}
 			defer probe.Close()
 			out := command.OutOrStdout()
-			fmt.Fprintf(out, "Medians of %d rounds. The last three columns are shares of the steady rate.\n\n", rounds)
-			fmt.Fprintln(out, "| Model | Steady, tokens/s | Of the bandwidth | First 8 tokens | Slowest 8 | All 128 |")
-			fmt.Fprintln(out, "|---|---|---|---|---|---|")
+			fmt.Fprintf(out, "Medians of %d rounds. The last four columns are shares of the steady rate.\n\n", rounds)
+			fmt.Fprintln(out, "| Model | Steady, tokens/s | Of the bandwidth | "+
+				"First 8 tokens | Slowest place | Slowest of a round | All |")
+			fmt.Fprintln(out, "|---|---|---|---|---|---|---|")
 			for _, path := range models {
 				if err := compareStretches(command.Context(), path, cfg, probe, rounds, out); err != nil {
 					return err
@@ -68,7 +69,7 @@ func compareStretches(
 		return err
 	}
 	defer settled.close()
-	for range settlingTokens / stretchTokens {
+	for start := time.Now(); time.Since(start) < settlingTime; {
 		if _, err := settled.stretch(ctx); err != nil {
 			return err
 		}
@@ -102,8 +103,16 @@ func compareStretches(
 		medians = append(medians, median(byRound))
 		relativeTime += 1 / median(byRound)
 	}
-	fmt.Fprintf(out, "| %s | %.1f | %.0f%% | %.2f | %.2f | %.2f |\n", modelName(path),
-		median(steadyRates), 100*median(bandwidthShares), medians[0], slices.Min(medians), stretches/relativeTime)
+	// A stall that comes at another place in each round shows only here. So does the machine's own noise.
+	slowest := slices.Clone(shares[0])
+	for _, byRound := range shares {
+		for round, share := range byRound {
+			slowest[round] = min(slowest[round], share)
+		}
+	}
+	fmt.Fprintf(out, "| %s | %.1f | %.0f%% | %.2f | %.2f | %.2f | %.2f |\n", modelName(path),
+		median(steadyRates), 100*median(bandwidthShares), medians[0], slices.Min(medians), median(slowest),
+		stretches/relativeTime)
 	return nil
 }
 

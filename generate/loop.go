@@ -27,7 +27,7 @@ type loop struct {
 	draftModel *draft.Model // nil without one
 	speculates bool
 	costs      draft.Costs
-	timesSteps bool // to correct costs, and the draft model's own
+	timesSteps bool // so that drafts are priced by the clock
 
 	// The cache's limit rises for a sequence that needs more by itself, up to maxCacheLimit.
 	// shortage tells the user why it rises no further.

@@ -51,8 +51,11 @@ func (l *loop) speculate(running []*sched.Sequence) error {
 				continue
 			}
 		}
-		isProbe := l.timesSteps && len(running) == 1 && l.costs.WantsPlainStep()
-		if l.draftModel != nil && len(seq.Draft) < strongLookup && !isProbe {
+		switch {
+		case l.draftModel == nil || len(seq.Draft) >= strongLookup:
+		case l.timesSteps && len(running) == 1 && l.costs.WantsPlainStep():
+			seq.Draft = nil
+		default:
 			l.draftModel.Ask(&seq.guesser.model, seq.Tokens, limit, price)
 			asked = append(asked, seq)
 		}

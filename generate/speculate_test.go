@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/verbatim/verbatim/internal/checkpoint"
+	"github.com/verbatim/verbatim/internal/draft"
 	"github.com/verbatim/verbatim/internal/mem"
 	"github.com/verbatim/verbatim/sampling"
 )
@@ -149,6 +150,18 @@ func TestADraftModelThatIsNeverRightCostsLittle(t *testing.T) {
 	rejected := l.engine.Stats().DraftsRejected
 	assert.Positive(t, rejected)
 	assert.Less(t, float64(rejected)*perGuess, 0.03*200)
+}
+
+func TestDraftsThatArePricedByTheClockChangeNothing(t *testing.T) {
+	r := repetitive(t, llama, sampling.Options{FrequencyPenalty: new(0.2)})
+	l, err := newLoop(checkpoint.Of(open(t, llama)), Config{DraftModel: open(t, llamaQ4)}, mem.ProcessLimit())
+	require.NoError(t, err)
+	l.timesSteps = true
+	go l.run()
+	got := run(t, l.engine, r)
+	l.engine.Close()
+	requireSame(t, runAlone(t, llama, r)[0], got)
+	assert.NotEqual(t, draft.NewCosts(), l.costs)
 }
 
 func TestADraftModelWithAStateGoesBackOverItsWrongGuesses(t *testing.T) {

@@ -2,7 +2,6 @@ package draft
 
 import (
 	"errors"
-	"math"
 	"slices"
 	"time"
 
@@ -35,11 +34,12 @@ type Model struct {
 	Cache     *kv.Cache
 	// Vocabulary and Context are what both models have.
 	Vocabulary, Context int
-	// Cost is the time of the smaller model's step, as a share of the main model's.
+	// Cost is about the time of the smaller model's step, as a share of the main model's.
 	Cost float64
 
-	batch    []backend.Span
-	passTime time.Duration // of the last pass that Run made, or 0 once Observe has used it
+	batch      []backend.Span
+	passTime   time.Duration // of the last pass that only guessed, or 0 once Observe has used it
+	correction float64       // what the clock says to add to Cost
 }
 
 // Sequence is the draft model's copy of one of the main model's sequences. The zero value is ready to use.
@@ -48,8 +48,8 @@ type Sequence struct {
 	known int
 	rate  acceptanceRate
 
-	steps   int // in which it was asked
-	balance float64
+	patience int // the steps in which it was asked, less those that reading its tokens has cost
+	balance  float64
 
 	// These describe the draft that is being made.
 	chance float64 // that all of its guesses are right
@@ -68,20 +68,24 @@ func (m *Model) Ask(s *Sequence, tokens []int, limit int, price Price) {
 	}
 	m.catchUp(s, tokens)
 	s.chance = 1
-	s.steps++
+	s.patience++
 	s.price = price
-	s.price.PerToken += m.Cost // Each guess takes a whole step of the smaller model.
+	s.price.PerToken += m.cost() // Each guess takes a whole step of the smaller model.
 	s.limit = min(limit, m.Context-len(tokens))
 	fits := m.Cache.Need(len(tokens)+s.limit) <= m.Cache.Limit
 	// Reading a long prompt would be wasted on a short answer, so it waits until the answer has taken as long.
-	reading := float64(len(tokens)-s.seq.KV.Len()) * promptRowCost * m.Cost
-	affordable := float64(s.steps) >= math.Floor(reading) && s.balance >= 0
+	reading := int(float64(len(tokens)-s.seq.KV.Len()) * promptRowCost * m.cost())
+	affordable := s.patience >= reading && s.balance >= 0
 	s.seq.Parked = !fits || !affordable || s.expectedProfit() <= 0
-	if s.seq.Parked {
-		// The rate is measured only while guesses are made. It drifts back up, so that a low one is tested again.
-		s.rate += (initialModelRate - s.rate) / 64
+	if !s.seq.Parked {
+		s.patience -= reading
+		return
 	}
+	// The rate is measured only while guesses are made. It drifts back up, so that a low one is tested again.
+	s.rate += (initialModelRate - s.rate) / 64
 }
+
+func (m *Model) cost() float64 { return m.Cost + m.correction }
 
 // catchUp learns how many of the last guesses were right, and replaces them with the real tokens.
 func (m *Model) catchUp(s *Sequence, tokens []int) {
@@ -132,7 +136,9 @@ func (m *Model) Run() error {
 		if err := m.Backend.Forward(m.batch, m.useLogits(spans)); err != nil {
 			return err
 		}
-		m.passTime = time.Since(start)
+		if !slices.ContainsFunc(m.batch, func(span backend.Span) bool { return len(span.Tokens) > 2 }) {
+			m.passTime = time.Since(start)
+		}
 		m.Scheduler.Commit()
 	}
 	return nil
@@ -140,10 +146,12 @@ func (m *Model) Run() error {
 
 // Observe corrects Cost, given the time that the main model's step after Run would have taken without drafts.
 func (m *Model) Observe(step time.Duration) {
-	if m.passTime > 0 && step > 0 {
-		cost := min(float64(m.passTime)/float64(step), 2*m.Cost) // The pass may have read a prompt.
-		m.Cost += (cost - m.Cost) / 8
+	if m.passTime == 0 || step <= 0 {
+		m.correction -= m.correction / 256 // A cost that is too high stops the passes that would correct it.
+		return
 	}
+	measured := min(float64(m.passTime)/float64(step), 2*m.cost()) // The pass may have been interrupted.
+	m.correction += (measured - m.cost()) / 8
 	m.passTime = 0
 }
 

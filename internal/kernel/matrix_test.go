@@ -150,6 +150,33 @@ func TestProductsEqualTheDefinition(t *testing.T) {
 	}
 }
 
+// Long rows have many blocks, and are interleaved in several slices.
+func TestProductsWithLongRowsEqualTheDefinition(t *testing.T) {
+	const rows, columns = 17, 5120
+	for _, kind := range quant.BlockTypes() {
+		t.Run(kind.String(), func(t *testing.T) {
+			sameOnEverySet(t, 1, func(t *testing.T, rng *rand.Rand) (results []float32) {
+				m := randomMatrix(rng, kind, rows, columns, func(n int) []byte { return guardedBytes(t, n) })
+				x := [][]float32{normalFloats(rng, columns), normalFloats(rng, columns)}
+				multiply := func() {
+					for tokens := 1; tokens <= len(x); tokens++ {
+						dst := make([]float32, rows*tokens)
+						multiplyInPieces(m, dst, x[:tokens])
+						results = append(results, dst...)
+					}
+				}
+				multiply()
+				if m.PanelBytes() > 0 { // Only the first panel is made.
+					m.Interleave(m.data, Range{End: 1}, new(Scratch))
+					m.UsePanels(m.data, 1)
+				}
+				multiply()
+				return results
+			})
+		})
+	}
+}
+
 func TestEveryEightBitScaleEqualsTheDefinition(t *testing.T) {
 	for _, kind := range []quant.Type{quant.MXFP4, quant.NVFP4} {
 		sameOnEverySet(t, 1, func(t *testing.T, rng *rand.Rand) []float32 {

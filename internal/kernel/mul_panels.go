@@ -2,7 +2,7 @@ package kernel
 
 import "unsafe"
 
-// spillFloats is room for a token loop to spill eight vector registers.
+// spillFloats is room for a routine to spill eight vector registers.
 const spillFloats = 8 * 16
 
 // panelPrefetchBytes is how far ahead a product prefetches panels that were interleaved in advance. One block of a
@@ -72,6 +72,7 @@ func (c *panelCall) setTokens(inputs []inputBlock, stride, tokens int) {
 	a.tokens = tokens
 	a.panel = active.panel[c.kind]
 	a.tokenLoop = active.tokenLoops[c.kind]
+	c.inPlace = 0
 	switch {
 	case stride == 1 && active.oneToken[c.kind] != 0:
 		c.routine = active.oneToken[c.kind]

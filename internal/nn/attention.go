@@ -50,7 +50,7 @@ func (a *attention) writeCache(p *pass) *activations {
 const runRows = 8
 
 // cacheJob normalises and rotates queries and keys in place, and stores keys and values. It has a task for each run of
-// rows and each KV head. A page's keys share their cache lines, so two threads that wrote them would slow each other.
+// rows and each KV head. Runs are long if there are enough, since the keys of neighbouring rows share cache lines.
 type cacheJob struct {
 	*pass
 	*attention

@@ -78,8 +78,7 @@ func Load(spec *arch.Spec, tensors *weights.Set, cfg backend.Config) (backend.Ba
 	b := newBuilder(layout)
 	m := b.model(source)
 	m.isa = isa
-	m.pass.residual.width = source.Width
-	m.pass.runOn(cfg.StartWorkers())
+	m.pass.start(source.Width, cfg.StartWorkers())
 
 	fault := mem.CatchFault(func() { err = m.readMatrices(b, source.Matrices) })
 	if err := cmp.Or(fault, err); err != nil {

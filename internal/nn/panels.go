@@ -23,6 +23,7 @@ const (
 	patientDivisor = 40
 )
 
+// affordablePasses is a cost that eager converting wins back within a few dozen passes.
 const affordablePasses = 8
 
 // panelMaker converts matrices to panels.
@@ -52,8 +53,8 @@ func (k *panelMaker) add(matrix *linear, data []byte, inFile bool) {
 	}
 }
 
-// earn takes note of a pass over some rows. It counts the shorter of two passes, so that a prompt does not hold up the
-// answer's first tokens.
+// earn takes note of a pass over some rows. It counts the shorter of two passes, so that what a short prompt earns
+// does not hold up the answer's first tokens.
 func (k *panelMaker) earn(rows int, elapsed time.Duration) {
 	if len(k.waiting) == 0 {
 		return

@@ -45,7 +45,7 @@ func TestLogitsStayTheSameWhilePanelsAreMade(t *testing.T) {
 	}
 }
 
-func TestAPromptEarnsNoTimeForPanels(t *testing.T) {
+func TestAShortPromptEarnsNoTimeForPanels(t *testing.T) {
 	k := panelMaker{waiting: []*waitingMatrix{{linear: &linear{}}}}
 	k.earn(256, time.Second)
 	assert.Zero(t, k.credit)

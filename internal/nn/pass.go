@@ -99,9 +99,10 @@ func (a *activations) from(row, column int) activations {
 	return activations{data: a.data[row*a.width+column:], width: a.width}
 }
 
-func (p *pass) runOn(workers taskRunner) {
+func (p *pass) start(width int, workers *pool.Pool) {
 	p.pool = workers
 	p.workers = make([]worker, workers.Threads())
+	p.residual.width = width
 }
 
 // begin lays the tokens of all the spans out as rows.

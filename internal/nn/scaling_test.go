@@ -1,7 +1,6 @@
 package nn
 
 import (
-	"fmt"
 	"os"
 	"slices"
 	"testing"
@@ -20,6 +19,8 @@ type timingRunner struct {
 	phases  [][]time.Duration
 	next    int           // the phase that is due
 	inTasks time.Duration // of this repeat
+
+	betweenPhases time.Duration // the least of any repeat
 }
 
 func (r *timingRunner) Threads() int { return r.threads }
@@ -27,6 +28,10 @@ func (r *timingRunner) Threads() int { return r.threads }
 func (r *timingRunner) Close() {}
 
 func (r *timingRunner) Run(tasks int, job pool.Job) {
+	if ranged, ok := job.(pool.RangeJob); ok && r.threads == 1 {
+		r.Run(1, pool.Func(func(_, _ int) { ranged.DoRange(0, 0, tasks) }))
+		return
+	}
 	if r.next == len(r.phases) {
 		r.phases = append(r.phases, slices.Repeat([]time.Duration{time.Hour}, tasks))
 	}
@@ -43,35 +48,36 @@ func (r *timingRunner) Run(tasks int, job pool.Job) {
 	r.inTasks += time.Since(start)
 }
 
-// scalingBound returns how much faster a pass would be on some threads than on one, if each task went to the first
-// thread that was free.
-func scalingBound(b *testing.B, m *Model, threads int, spans []backend.Span) float64 {
-	r := &timingRunner{threads: threads}
-	defer m.pass.runOn(m.pass.pool)
-	m.pass.runOn(r)
-	betweenPhases := time.Hour
-	for range 5 {
-		r.next = 0
-		r.inTasks = 0
-		start := time.Now()
-		require.NoError(b, m.Forward(spans, func(int, int, []float32) {}))
-		betweenPhases = min(betweenPhases, time.Since(start)-r.inTasks)
-	}
-	alone, together := betweenPhases, betweenPhases
+// timePass runs a pass on a runner.
+func (r *timingRunner) timePass(b *testing.B, m *Model, spans []backend.Span) {
+	original := m.pass.pool
+	defer func() { m.pass.pool = original }()
+	m.pass.pool = r // Every task runs as worker 0, so the one worker's memory is enough.
+	r.next = 0
+	r.inTasks = 0
+	start := time.Now()
+	require.NoError(b, m.Forward(spans, func(int, int, []float32) {}))
+	r.betweenPhases = min(r.betweenPhases, time.Since(start)-r.inTasks)
+}
+
+// idealTime returns how long the pass would take on some threads, if each task went to the first that was free.
+func (r *timingRunner) idealTime(threads int) float64 {
+	total := r.betweenPhases
 	for _, times := range r.phases {
 		busy := make([]time.Duration, threads)
 		for _, t := range times {
-			alone += t
 			busy[slices.Index(busy, slices.Min(busy))] += t
 		}
-		together += slices.Max(busy)
+		total += slices.Max(busy)
 	}
-	return float64(alone) / float64(together)
+	return total.Seconds()
 }
 
-// BenchmarkScalingBound reports the most that many threads could speed up a pass over the GGUF file that
+// BenchmarkScalingBound reports the most that 64 threads could speed up a pass over the GGUF file that
 // VERBATIM_BENCH_MODEL names. It takes barriers to be free and memory to be endlessly fast, so one core can measure it.
+// Finer tasks cost more in all, so the gain over one thread's own pass is less than that over the same tasks in a row.
 func BenchmarkScalingBound(b *testing.B) {
+	const threads = 64
 	path := os.Getenv("VERBATIM_BENCH_MODEL")
 	if path == "" {
 		b.Skip("VERBATIM_BENCH_MODEL names no file")
@@ -96,9 +102,14 @@ func BenchmarkScalingBound(b *testing.B) {
 		}
 		b.Run(work.name, func(b *testing.B) {
 			for b.Loop() {
-				for _, threads := range []int{16, 64, 192} {
-					b.ReportMetric(scalingBound(b, m, threads, spans), fmt.Sprintf("times/%d-threads", threads))
+				alone := &timingRunner{threads: 1, betweenPhases: time.Hour}
+				many := &timingRunner{threads: threads, betweenPhases: time.Hour}
+				for range 7 {
+					alone.timePass(b, m, spans)
+					many.timePass(b, m, spans)
 				}
+				b.ReportMetric(many.idealTime(1)/many.idealTime(threads), "times-the-same-tasks")
+				b.ReportMetric(alone.idealTime(1)/many.idealTime(threads), "times-one-thread")
 			}
 		})
 	}

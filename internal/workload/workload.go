@@ -64,8 +64,9 @@ func Find(name string) (Workload, error) {
 
 // Rates are in tokens a second.
 type Rates struct {
-	// Main is the rate that the workload is meant to measure. With a shared prefix, it is new tokens over the whole
-	// time, prefill included. Otherwise it is the rate of decoding, or of prefill if the workload has no new tokens.
+	// Main is the rate that the workload is meant to measure. That is the rate of prefill if it has no new tokens.
+	// With a shared prefix or WholeProcess, it is new tokens over the whole time, prefill included. Otherwise it is the
+	// rate of decoding.
 	Main float64
 	// Prompt is the rate of prefill, over the time until every sequence has its first token.
 	Prompt float64
@@ -104,10 +105,10 @@ func (w Workload) measure(ctx context.Context, engine *generate.Engine, vocabula
 
 	rates := Rates{Prompt: float64(w.Sequences*w.Prompt) / counter.start.Sub(start).Seconds()}
 	switch {
-	case w.Shared > 0:
-		rates.Main = float64(w.Sequences*w.Tokens) / time.Since(start).Seconds()
 	case w.Tokens == 0:
 		rates.Main = rates.Prompt
+	case w.Shared > 0 || w.WholeProcess:
+		rates.Main = float64(w.Sequences*w.Tokens) / time.Since(start).Seconds()
 	default:
 		rates.Main = float64(counter.tokens) / time.Since(counter.start).Seconds()
 	}
