@@ -16,9 +16,9 @@ import (
 type timingRunner struct {
 	threads int
 	// phases holds the shortest time of each task in any repeat of the pass, which leaves out interruptions.
-	phases  [][]time.Duration
-	next    int           // the phase that is due
-	inTasks time.Duration // of this repeat
+	phases   [][]time.Duration
+	next     int           // the phase that is due
+	inPhases time.Duration // of this repeat
 
 	betweenPhases time.Duration // the least of any repeat
 }
@@ -32,6 +32,7 @@ func (r *timingRunner) Run(tasks int, job pool.Job) {
 		r.Run(1, pool.Func(func(_, _ int) { ranged.DoRange(0, 0, tasks) }))
 		return
 	}
+	entered := time.Now()
 	if r.next == len(r.phases) {
 		r.phases = append(r.phases, slices.Repeat([]time.Duration{time.Hour}, tasks))
 	}
@@ -45,7 +46,7 @@ func (r *timingRunner) Run(tasks int, job pool.Job) {
 		times[task] = min(times[task], now-elapsed)
 		elapsed = now
 	}
-	r.inTasks += time.Since(start)
+	r.inPhases += time.Since(entered)
 }
 
 // timePass runs a pass on a runner.
@@ -54,10 +55,10 @@ func (r *timingRunner) timePass(b *testing.B, m *Model, spans []backend.Span) {
 	defer func() { m.pass.pool = original }()
 	m.pass.pool = r // Every task runs as worker 0, so the one worker's memory is enough.
 	r.next = 0
-	r.inTasks = 0
+	r.inPhases = 0
 	start := time.Now()
 	require.NoError(b, m.Forward(spans, func(int, int, []float32) {}))
-	r.betweenPhases = min(r.betweenPhases, time.Since(start)-r.inTasks)
+	r.betweenPhases = min(r.betweenPhases, time.Since(start)-r.inPhases)
 }
 
 // idealTime returns how long the pass would take on some threads, if each task went to the first that was free.
