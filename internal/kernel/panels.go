@@ -8,8 +8,8 @@ import (
 // A panel is active.panelRows rows of block weights, interleaved so that one vector load brings the same field of
 // every row. Each SIMD lane then works on a row of its own. llama.cpp calls such interleaving repacking.
 //
-// At first a product interleaves each panel as it goes, or does without if it has a routine that reads rows in place. So
-// a model can start without copying its weights. Interleave and UsePanels make the panels once and for all.
+// At first a product interleaves each panel as it goes, or does without if it has a routine that reads rows in place.
+// So a model can start without copying its weights. Interleave and UsePanels make the panels once and for all.
 
 // PanelBytes returns the size of all the matrix's whole panels, or 0 if products with it do not use panels.
 func (m *Matrix) PanelBytes() int {

@@ -16,8 +16,8 @@ func RotateHalves(x, cos, sin []float32) {
 	}
 }
 
-// RotateNeighbours turns each pair x[2i], x[2i+1]. Its angle's cosine must be in both those places of cos. sin must have
-// the negated sine in the first, and the sine in the second.
+// RotateNeighbours turns each pair x[2i], x[2i+1]. Its angle's cosine must be in both those places of cos. sin must
+// have the negated sine in the first, and the sine in the second.
 func RotateNeighbours(x, cos, sin []float32) {
 	var a rotateArgs
 	for i := a.run(active.rotateNeighbours, x, cos, sin); i < len(cos); i += 2 {

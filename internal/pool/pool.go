@@ -2,8 +2,8 @@
 //
 // A phase may last only microseconds, which is too short to start goroutines or to pass tasks over a channel. So
 // each worker has a range of task numbers, and the workers take from them with atomic operations. A worker starts at
-// the front of its own range, which keeps its reads of memory sequential. When that is empty, it steals from the back of
-// a few others'. The caller of [Pool.Run] steals from all of them, so a worker that is slow to start holds up nobody.
+// the front of its own range, which keeps its reads of memory sequential. When that is empty, it steals from the back
+// of a few others'. The caller of [Pool.Run] steals from all, so a worker that is slow to start holds up nobody.
 package pool
 
 import (
