@@ -147,11 +147,12 @@ func (m *Model) Run() error {
 // Observe corrects Cost, given the time that the main model's step after Run would have taken without drafts.
 func (m *Model) Observe(step time.Duration) {
 	if m.passTime == 0 || step <= 0 {
-		m.correction -= m.correction / 256 // A cost that is too high stops the passes that would correct it.
+		// A cost that is too high stops the passes that would correct it.
+		m.correction -= float64(m.correction / 256)
 		return
 	}
 	measured := min(float64(m.passTime)/float64(step), 2*m.cost()) // The pass may have been interrupted.
-	m.correction += (measured - m.cost()) / 8
+	m.correction += float64((measured - m.cost()) / 8)
 	m.passTime = 0
 }
 
