@@ -4,6 +4,7 @@ package workload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -129,11 +130,11 @@ func (w Workload) runSequence(
 	}
 	first := true
 	for chunk, err := range engine.Stream(ctx, request) {
+		if errors.Is(err, generate.ErrPromptTooLong) || err == nil && chunk.Result != nil && chunk.Result.ContextFull {
+			return fmt.Errorf("the model's context is too short for %s: choose another workload or model", w.Title)
+		}
 		if err != nil {
 			return err
-		}
-		if chunk.Result != nil && chunk.Result.ContextFull {
-			return fmt.Errorf("the model's context is too short for %s", w.Title)
 		}
 		counter.add(first)
 		first = false
