@@ -116,9 +116,7 @@ func (c *panelCall) multiplyFromRows(rows []byte) {
 		rows = padded
 	}
 	a := &c.args
-	a.rows = &rows[0]
-	a.weights = &c.twoPanels[0]
-	a.ahead = uintptr(unsafe.Pointer(a.rows)) + uintptr(size)
+	a.setRows(rows[:size], c.twoPanels)
 	switch {
 	case c.inPlace != 0:
 		call(c.inPlace, unsafe.Pointer(a))

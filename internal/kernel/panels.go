@@ -64,11 +64,16 @@ func (a *panelArgs) setMatrix(m *Matrix) {
 	}
 }
 
-// interleave makes a panel of some rows of m, and prefetches some of the rows after them.
-func (a *panelArgs) interleave(m *Matrix, panel, rows []byte) {
-	a.weights = &panel[0]
+// setRows points a at a panel's worth of rows, at the place for their panel, and at the rows after them to prefetch.
+func (a *panelArgs) setRows(rows, panel []byte) {
 	a.rows = &rows[0]
+	a.weights = &panel[0]
 	a.ahead = uintptr(unsafe.Pointer(a.rows)) + uintptr(len(rows))
+}
+
+// interleave makes a panel of some rows of m.
+func (a *panelArgs) interleave(m *Matrix, panel, rows []byte) {
+	a.setRows(rows, panel)
 	call(active.interleave[m.kind], unsafe.Pointer(a))
 }
 

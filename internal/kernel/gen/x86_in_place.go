@@ -138,7 +138,7 @@ func (e *inPlaceEmitter) addGroup(group int, product vec) {
 	factors := e.newVecs(2)
 	scale, bias := factors[0], factors[1]
 	e.header.readGroups(factors[:1], factors[1:], group*e.layout.Group)
-	e.withBroadcast("VMULPS", scale, scale, e.inputFor(group).plus(inputScale))
+	e.scaleBy([]vec{scale}, e.inputFor(group).plus(inputScale))
 	e.fma(e.sum, product, scale)
 	if e.bias {
 		e.withBroadcast("VFMADD231PS", e.sum, bias, e.correctionFor(group))

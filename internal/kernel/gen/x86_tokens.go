@@ -212,17 +212,10 @@ func (m *x86) dotInInt16(s codeShape, ones operand) dotEmitter {
 // dotBySign is for signed codes. Adding 128 to them could make VPMADDUBSW saturate. So it multiplies their absolute
 // values instead, and moves each one's sign to the activation. It overwrites the codes.
 func (m *x86) dotBySign(o dotOperands) {
-	for i, word := range o.words {
-		product := o.vs[min(i, 1)]
-		m.broadcast(product, o.x.plus(4*i))
-		m.copySigns(product, product, word)
-		m.do("VPABSB", word, word)
-		m.do("VPMADDUBSW", product, word, product)
-		m.do("VPMADDWD", product, product, constantOperand(m, int16Ones))
-		if i > 0 {
-			m.apply(addInt, o.vs[0], o.vs[0], product)
-		}
-	}
+	m.sumMagnitudes(o, constantOperand(m, int16Ones), func(activations vec, i int) {
+		m.copySigns(activations, activations, o.words[i])
+		m.do("VPABSB", o.words[i], o.words[i])
+	})
 }
 
 // copySigns sets dst to src, with each byte negated where that of signs is negative. Where that is 0, so may dst's be.
@@ -248,16 +241,20 @@ func (m *x86) dotBySpilledSign(s *panelState) dotEmitter {
 		m.do("VPABSB", word, word)
 	}
 	ones := loadConstant(m, int16Ones)
-	return func(o dotOperands) { m.sumMagnitudes(o, "VPSIGNB", s.spill, ones) }
+	return func(o dotOperands) {
+		m.sumMagnitudes(o, ones, func(activations vec, i int) {
+			m.do("VPSIGNB", activations, activations, s.spill.at(i*m.vectorBytes()))
+		})
+	}
 }
 
-// sumMagnitudes computes dot products with the absolute values of codes. It first applies an instruction to the
-// activations and the vector that spill has for each word.
-func (m *x86) sumMagnitudes(o dotOperands, instruction string, spill reg, ones vec) {
+// sumMagnitudes computes dot products with the absolute values of codes. moveSigns emits what must first be done to the
+// activations for word i, and leaves those absolute values in the word.
+func (m *x86) sumMagnitudes(o dotOperands, ones operand, moveSigns func(activations vec, i int)) {
 	for i, word := range o.words {
 		product := o.vs[min(i, 1)]
 		m.broadcast(product, o.x.plus(4*i))
-		m.do(instruction, product, product, spill.at(i*m.vectorBytes()))
+		moveSigns(product, i)
 		m.do("VPMADDUBSW", product, word, product)
 		m.do("VPMADDWD", product, product, ones)
 		if i > 0 {
@@ -292,7 +289,9 @@ func (m *x86) dotByComplement(s *panelState) dotEmitter {
 		m.do("VPMADDWD", minusShortfall, minusShortfall, ones)
 	})
 	return func(o dotOperands) {
-		m.sumMagnitudes(o, "VXORPS", s.spill, ones)
+		m.sumMagnitudes(o, ones, func(activations vec, i int) {
+			m.apply(xor, activations, activations, s.spill.at(i*m.vectorBytes()))
+		})
 		m.apply(subInt, o.vs[0], o.vs[0], minusShortfall)
 	}
 }
