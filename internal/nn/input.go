@@ -56,8 +56,8 @@ func (in *input) reset(rows int, consumers ...*linear) {
 func (p *pass) setInput(src *activations, rows kernel.Range, norm *layers.Norm, consumers ...*linear) {
 	p.input.reset(rows.Len(), consumers...)
 	p.inputRows = rows.Len()
-	p.jobs.input = inputJob{pass: p, src: src, firstRow: rows.Start, norm: norm, size: p.rowsPerTask(rows.Len())}
-	p.pool.Run(ceilDiv(rows.Len(), p.jobs.input.size), &p.jobs.input)
+	p.jobs.input = inputJob{pass: p, src: src, firstRow: rows.Start, norm: norm}
+	p.runRows(rows.Len(), &p.jobs.input)
 }
 
 type inputJob struct {
@@ -65,12 +65,8 @@ type inputJob struct {
 	src      *activations
 	firstRow int
 	norm     *layers.Norm
-	size     int // of a task
 }
 
-func (j *inputJob) Do(worker, task int) {
-	rows := nthPiece(task, j.size, j.inputRows)
-	for i := rows.Start; i < rows.End; i++ {
-		j.input.Set(i, j.workers[worker].normalized(j.norm, j.src.row(j.firstRow+i)))
-	}
+func (j *inputJob) doRow(w *worker, i int) {
+	j.input.Set(i, w.normalized(j.norm, j.src.row(j.firstRow+i)))
 }

@@ -158,9 +158,6 @@ func (p *pass) cutIntoRuns(reuse []kernel.Range, rows kernel.Range, limit int) [
 // tooFew reports whether so few tasks would leave threads waiting at the end of a phase.
 func (p *pass) tooFew(tasks int) bool { return p.pool.Threads() > 1 && tasks < 4*p.pool.Threads() }
 
-// rowsPerTask returns the size of a task that works row by row.
-func (p *pass) rowsPerTask(rows int) int { return max(1, min(rows/(4*p.pool.Threads()), 8)) }
-
 // rowJob is a phase that treats each row by itself.
 type rowJob interface{ doRow(w *worker, i int) }
 
@@ -168,16 +165,20 @@ type rowJob interface{ doRow(w *worker, i int) }
 type rowsJob struct {
 	*pass
 	rowJob
-	size int // of a task
+	count, perTask int // rows
 }
 
-func (p *pass) eachRow(job rowJob) {
-	p.jobs.rows = rowsJob{pass: p, rowJob: job, size: p.rowsPerTask(len(p.rows))}
-	p.pool.Run(ceilDiv(len(p.rows), p.jobs.rows.size), &p.jobs.rows)
+func (p *pass) eachRow(job rowJob) { p.runRows(len(p.rows), job) }
+
+// runRows runs a job on rows 0 to count-1, in tasks that are small enough to keep the threads busy.
+func (p *pass) runRows(count int, job rowJob) {
+	perTask := max(1, min(count/(4*p.pool.Threads()), 8))
+	p.jobs.rows = rowsJob{pass: p, rowJob: job, count: count, perTask: perTask}
+	p.pool.Run(ceilDiv(count, perTask), &p.jobs.rows)
 }
 
 func (j *rowsJob) Do(worker, task int) {
-	rows := nthPiece(task, j.size, len(j.rows))
+	rows := nthPiece(task, j.perTask, j.count)
 	for i := rows.Start; i < rows.End; i++ {
 		j.doRow(&j.workers[worker], i)
 	}
