@@ -80,10 +80,10 @@ func (c *Costs) Observe(s Step) {
 	switch {
 	case s.Drafted > 0:
 		c.draftedInARow++
-	case s.Known == 1 && c.WantsPlainStep():
-		c.draftedInARow = 0
-		c.probeAfter = min(2*c.probeAfter+3, longestWait)
 	case s.Known == 1:
+		if c.WantsPlainStep() {
+			c.probeAfter = min(2*c.probeAfter+3, longestWait)
+		}
 		c.draftedInARow = 0
 	}
 	if before.Known == s.Known && before.Drafted != s.Drafted && min(before.Elapsed, s.Elapsed) > 0 {
