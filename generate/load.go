@@ -49,7 +49,7 @@ func newLoop(model *checkpoint.Checkpoint, cfg Config, memory mem.Limit) (*loop,
 		weights:        weights,
 		speculates:     !cfg.NoSpeculation,
 		costs:          draft.NewCosts(),
-		timesSteps:     weightBytes(model, cfg.Quantize, false) >= leastBytesToTime,
+		timesSteps:     budget.modelBytes >= leastBytesToTime,
 		maskTimePerRow: defaultMaskTimePerRow,
 	}
 	l.useLogits = l.giveLogits

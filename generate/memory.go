@@ -17,26 +17,32 @@ type cacheBudget struct {
 	limit   int64
 	reserve int64  // what a single sequence may take beyond limit
 	setBy   string // "machine" or "container", or "" if the user set it
+
+	modelBytes int64 // the main model's weights in memory, which the budget was planned around
 }
 
 // planMemory refuses weights that do not fit. The system would accept them, as they
 // are only mapped, and then read them from disk for each token or kill the process.
 func planMemory(model *checkpoint.Checkpoint, cfg Config, memory mem.Limit) (cacheBudget, error) {
-	need := func(quantize string, expertsOnDisk bool) int64 {
-		bytes := workingMemory + weightBytes(model, quantize, expertsOnDisk)
+	besidesModel := func(quantize string, expertsOnDisk bool) int64 {
+		bytes := int64(workingMemory)
 		if cfg.DraftModel != nil {
 			bytes += weightBytes(checkpoint.Of(cfg.DraftModel), quantize, expertsOnDisk)
 		}
 		return bytes
 	}
-	needed := need(cfg.Quantize, cfg.ExpertsOnDisk)
+	need := func(quantize string, expertsOnDisk bool) int64 {
+		return weightBytes(model, quantize, expertsOnDisk) + besidesModel(quantize, expertsOnDisk)
+	}
+	modelBytes := weightBytes(model, cfg.Quantize, cfg.ExpertsOnDisk)
+	needed := modelBytes + besidesModel(cfg.Quantize, cfg.ExpertsOnDisk)
 	spare := memory.Bytes - needed
 	switch {
 	case spare >= 0 && cfg.CacheMemory > 0:
-		return cacheBudget{limit: cfg.CacheMemory}, nil
+		return cacheBudget{limit: cfg.CacheMemory, modelBytes: modelBytes}, nil
 	case spare >= 0:
 		limit := min(kv.DefaultLimit, spare/2)
-		return cacheBudget{limit: limit, reserve: spare - limit, setBy: memory.Of}, nil
+		return cacheBudget{limit: limit, reserve: spare - limit, setBy: memory.Of, modelBytes: modelBytes}, nil
 	}
 	subject := "the model needs"
 	fix := "use a smaller or more quantized model"
